@@ -1,0 +1,1 @@
+"""Hydra configuration: the root config and the dataset, method and budget groups."""

@@ -1,0 +1,1 @@
+"""Table definitions, published figures and speed benchmarks."""

@@ -1,0 +1,1 @@
+"""Speed benchmarks: each path beside its baseline, in one run."""

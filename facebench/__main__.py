@@ -1,0 +1,5 @@
+"""`python -m facebench`."""
+
+from facebench.cli.main import main
+
+raise SystemExit(main())

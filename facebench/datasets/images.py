@@ -1,0 +1,79 @@
+"""Where a face's pixels come from, and the decoding of image files."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from facebench.errors import FacebenchError
+from facebench.files import MIB, reading
+from facebench.geometry import Array
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+MAX_PIXELS = 170_000_000
+MAX_SIDE = 32_000
+MAX_FILE = 1024 * MIB
+
+
+class ImageSource(Protocol):
+    def read(self, shrink: int = 1) -> tuple[Array, int]:
+        """Return (height, width, 3) RGB bytes, and how many times smaller they were decoded.
+
+        That factor is at most `shrink`. A source that gains nothing from shrinking returns 1.
+        """
+
+    def digest(self) -> str:
+        """A hash that changes when the pixels do, and not when the file moves."""
+
+
+@dataclass(frozen=True)
+class ImageFile:
+    """With `upright`, an EXIF rotation is applied, so that the pixels are those a viewer shows."""
+
+    path: Path
+    upright: bool = True
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def read(self, shrink: int = 1) -> tuple[Array, int]:
+        from PIL import ExifTags, Image, ImageOps
+
+        formats = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM"]
+        with reading(self.path, "an image", MAX_FILE), Image.open(self.path, "r", formats) as file:
+            width, height = file.size
+            if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
+                raise FacebenchError(
+                    f"{self.path}: {width}x{height} pixels is beyond the limit of "
+                    f"{MAX_PIXELS // 10**6} megapixels and {MAX_SIDE} a side"
+                )
+            turned = self.upright and file.getexif().get(ExifTags.Base.Orientation, 1) != 1
+            factor = 1
+            if shrink > 1 and not turned and min(width, height) >= shrink:
+                draft = file.draft("RGB", (width // shrink, height // shrink))
+                factor = round(width / draft[1][2]) if draft else 1
+            if turned:
+                ImageOps.exif_transpose(file, in_place=True)
+            if file.mode.startswith("I"):  # 16-bit grey, which `convert` would clip.
+                grey = (np.asarray(file) >> 8).astype(np.uint8)
+                return np.repeat(grey[..., None], 3, -1), factor
+            return np.asarray(file if file.mode == "RGB" else file.convert("RGB")), factor
+
+    def digest(self) -> str:
+        return file_digest(self.path) + ("-upright" if self.upright else "")
+
+
+def file_digest(path: Path) -> str:
+    """Hash a file's content. A process reads an unchanged file only once."""
+    with reading(path, "a file"):
+        stat = path.stat()
+        return _content_digest(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+@lru_cache(maxsize=2**18)
+def _content_digest(path: Path, *_state: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]

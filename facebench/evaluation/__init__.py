@@ -1,0 +1,1 @@
+"""Errors, metrics, intervals and prediction files."""

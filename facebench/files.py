@@ -1,0 +1,104 @@
+"""Reading with limits and clear errors; writing whole or not at all."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from facebench.errors import FacebenchError
+
+MIB = 2**20
+
+
+@contextmanager
+def reading(path: Path | str, kind: str, limit: int | None = None) -> Iterator[None]:
+    """Turn whatever a parser raises into an error that names the file.
+
+    A file of more than `limit` bytes is refused before it is opened.
+    """
+    try:
+        if limit is not None and Path(path).stat().st_size > limit:
+            raise FacebenchError(f"{path}: larger than the limit of {limit // MIB} MiB for {kind}")
+        yield
+    except FacebenchError:
+        raise
+    except FileNotFoundError:
+        raise FacebenchError(f"{path}: no such file") from None
+    except UnicodeDecodeError:
+        raise FacebenchError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except Exception as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        raise FacebenchError(f"{path}: cannot be read as {kind}: {cause}") from error
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a YAML mapping."""
+    with reading(path, "YAML", limit=MIB):
+        content = yaml.safe_load(path.read_text(encoding="utf-8-sig"))
+    if not isinstance(content, dict):
+        raise FacebenchError(f"{path}: expected 'name: value' entries")
+    return content
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` once the block has succeeded."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, ensure_ascii=False) + "\n")
+
+
+def digest(*parts: Any) -> str:
+    """Hash bytes and JSON values into 16 hex digits, the same on every machine."""
+    state = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        state.update(len(data).to_bytes(8))
+        state.update(data)
+    return state.hexdigest()[:16]
+
+
+def entries(folder: Path) -> list[Path]:
+    """List a folder in name order, without hidden files and the litter of macOS archives."""
+    if not folder.is_dir():
+        return []
+    found = [p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX"))]
+    return sorted(found, key=lambda path: path.name)
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Yield the files below a folder, in name order."""
+    for path in entries(folder):
+        yield from walk(path) if path.is_dir() else [path]
+
+
+def locate(folder: Path, relative: str) -> Path:
+    """Return `folder/relative` in whichever letter case the disk has it."""
+    for part in relative.split("/"):
+        exact = folder / part
+        alike = (p for p in entries(folder) if p.name.lower() == part.lower())
+        folder = exact if exact.exists() else next(alike, exact)
+    return folder
+
+
+def spreadsheet_text(text: str) -> str:
+    """Keep a spreadsheet from running a CSV cell as a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

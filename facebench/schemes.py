@@ -1,0 +1,157 @@
+"""Landmark schemes: how many points, which mirror which, where the eyes and regions are.
+
+Indices are 0-based. Left is the image's left.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from facebench.errors import FacebenchError
+from facebench.files import read_yaml
+from facebench.settings import STRICT, require, validated
+
+Group = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """`mirror_pairs` swap under a horizontal flip; with none, faces are never flipped.
+
+    `pupils` are the two groups of points whose means are the eye centres. `regions` partition the
+    points; they are MCNet's clusters.
+    """
+
+    __pydantic_config__ = STRICT
+
+    name: str
+    points: int
+    outer_eyes: tuple[int, int]
+    pupils: tuple[Group, Group] | None = None
+    mirror_pairs: tuple[tuple[int, int], ...] = ()
+    regions: dict[str, Group] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        where = f"scheme '{self.name}'"
+        require(2 <= self.points <= 10_000, f"{where}: points must be from 2 to 10000")
+        mirrored = [index for pair in self.mirror_pairs for index in pair]
+        grouped = sorted(index for region in self.regions.values() for index in region)
+        for index in (*self.outer_eyes, *sum(self.pupils or (), ()), *mirrored, *grouped):
+            require(0 <= index < self.points, f"{where}: {index} is not a 0-based point index")
+        require(len(set(self.outer_eyes)) == 2, f"{where}: outer_eyes must be two points")
+        require(all(self.pupils or ()), f"{where}: each pupil needs a point")
+        require(len(set(mirrored)) == len(mirrored), f"{where}: a point is in two mirror pairs")
+        whole = grouped in ([], list(range(self.points)))
+        require(whole, f"{where}: regions must hold each point exactly once")
+
+    @property
+    def mirror(self) -> list[int]:
+        """Point `i` of a flipped face is the flipped point `mirror[i]`."""
+        order = list(range(self.points))
+        for left, right in self.mirror_pairs:
+            order[left], order[right] = right, left
+        return order
+
+    def eye_distance(self, points: Any, pupils: bool = False) -> Any:
+        """(..., points, 2) -> (...): between the outer eye corners, or between the pupils.
+
+        Works on arrays and on tensors.
+        """
+        corners = [(index,) for index in self.outer_eyes]
+        groups = self.pupils if pupils and self.pupils else corners
+        centres: Any = (sum(points[..., i, :] for i in group) / len(group) for group in groups)
+        left, right = centres
+        return ((left - right) ** 2).sum(-1) ** 0.5
+
+
+def _span(first: int, last: int) -> Group:
+    return tuple(range(first, last + 1))
+
+
+def _ibug_scheme(jaw: int) -> Scheme:
+    """A jaw of `jaw` points, then the 51 inner points that the 68 and 84-point schemes share."""
+    shift, per_gap = jaw - 17, (jaw - 1) // 16
+
+    def inner(first: int, last: int) -> Group:
+        return _span(first + shift, last + shift)
+
+    pairs = [(17 + i, 26 - i) for i in range(5)]
+    pairs += [(31, 35), (32, 34), (36, 45), (37, 44), (38, 43), (39, 42), (40, 47), (41, 46)]
+    pairs += [(48, 54), (49, 53), (50, 52), (55, 59), (56, 58), (60, 64), (61, 63), (65, 67)]
+    return Scheme(
+        name=str(jaw + 51),
+        points=jaw + 51,
+        outer_eyes=(36 + shift, 45 + shift),
+        pupils=(inner(36, 41), inner(42, 47)),
+        mirror_pairs=(
+            *((i, jaw - 1 - i) for i in range(jaw // 2)),
+            *((left + shift, right + shift) for left, right in pairs),
+        ),
+        regions={
+            "left eye": inner(17, 21) + inner(36, 41),
+            "right eye": inner(22, 26) + inner(42, 47),
+            "nose": inner(27, 35),
+            "mouth": inner(48, 67),
+            "left contour": _span(0, 6 * per_gap - 1),
+            "right contour": _span(10 * per_gap + 1, jaw - 1),
+            "chin": _span(6 * per_gap, 10 * per_gap),
+        },
+    )
+
+
+_COFW_MIRROR = (
+    1,
+    0,
+    3,
+    2,
+    6,
+    7,
+    4,
+    5,
+    9,
+    8,
+    11,
+    10,
+    14,
+    15,
+    12,
+    13,
+    17,
+    16,
+    19,
+    18,
+    20,
+    21,
+    23,
+    22,
+)
+SCHEMES = {
+    "68": _ibug_scheme(jaw=17),
+    "84": _ibug_scheme(jaw=33),
+    "29": Scheme(
+        name="29",
+        points=29,
+        outer_eyes=(8, 9),
+        pupils=((16,), (17,)),
+        mirror_pairs=tuple((i, j) for i, j in enumerate(_COFW_MIRROR) if i < j),
+        regions={
+            "left eye": (0, 2, 4, 5, 8, 10, 12, 13, 16),
+            "right eye": (1, 3, 6, 7, 9, 11, 14, 15, 17),
+            "nose": _span(18, 21),
+            "mouth": _span(22, 27),
+            "chin": (28,),
+        },
+    ),
+}
+
+
+def find_scheme(name: str) -> Scheme:
+    """A built-in scheme by its name, or the user's own from a YAML file."""
+    if name in SCHEMES:
+        return SCHEMES[name]
+    if not name.lower().endswith((".yaml", ".yml")):
+        raise FacebenchError(f"unknown scheme '{name}'; give {', '.join(SCHEMES)} or a YAML file")
+    content = read_yaml(Path(name))
+    scheme = validated(Scheme, content | {"name": str(content.get("name", Path(name).stem))}, name)
+    require(scheme.name not in SCHEMES, f"{name}: '{scheme.name}' is a built-in scheme's name")
+    return scheme
