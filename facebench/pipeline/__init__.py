@@ -1,0 +1,1 @@
+"""Faces become crops and augmented batches."""
