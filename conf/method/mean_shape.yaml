@@ -1,0 +1,2 @@
+name: mean_shape
+crop: {size: 16, margin: 1.0, grey: true, keep_aspect: false}
