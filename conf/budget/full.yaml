@@ -1,0 +1,4 @@
+# For a GPU.
+name: full
+train_faces: null
+test_faces: null

@@ -1,0 +1,2 @@
+name: 300w
+root: null

@@ -1,0 +1,2 @@
+name: cofw
+root: null

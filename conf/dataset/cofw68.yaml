@@ -1,0 +1,3 @@
+name: cofw68
+root: null
+cofw_root: null

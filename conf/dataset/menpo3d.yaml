@@ -1,0 +1,3 @@
+name: menpo3d
+root: null
+w300_root: null

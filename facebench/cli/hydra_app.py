@@ -1,0 +1,100 @@
+"""The Hydra application behind `run` and `reproduce`."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import hydra
+from hydra.core.config_store import ConfigStore
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from facebench.errors import FacebenchError, choose
+from facebench.jobs.recipes import recipe
+from facebench.jobs.spec import RunSpec
+from facebench.records.store import read_results
+from facebench.registry import DATASETS, METHODS, load_plugins
+from facebench.reporting.summary import console_table
+from facebench.settings import BUDGETS, validated
+
+log = logging.getLogger(__name__)
+CONFIG_MODULE = "facebench.conf"
+
+
+@contextmanager
+def short_errors() -> Iterator[None]:
+    """Make Hydra raise its errors, and turn them into short messages."""
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException) as error:
+        raise FacebenchError(str(error).partition("\nConfig search path")[0].strip()) from error
+
+
+def parse(arguments: Sequence[str]) -> list[Override]:
+    """Parse the overrides among some arguments, load the plug-ins, and check the names."""
+    with short_errors():
+        words = [word for word in arguments if "=" in word and not word.startswith("-")]
+        overrides = OverridesParser.create().parse_overrides(words)
+    for override in overrides:
+        if override.key_or_group == "plugins":
+            files = override.value()
+            if not isinstance(files, list):
+                raise FacebenchError("plugins takes a list: plugins=[FILE]")
+            load_plugins(map(str, files))
+    for registry in (METHODS, DATASETS):
+        for name in registry.names():
+            if name not in registry.built_in:
+                ConfigStore.instance().store(name, recipe(registry, name), group=registry.kind)
+    own_configs = any(
+        word.startswith(("--config-dir", "-cd", "hydra.searchpath")) for word in arguments
+    )
+    groups = {"method": METHODS.names(), "dataset": DATASETS.names(), "budget": list(BUDGETS)}
+    for override in overrides:
+        if override.key_or_group in groups and not (own_configs or override.is_sweep_override()):
+            choose(override.key_or_group, str(override.value()), groups[override.key_or_group])
+    return overrides
+
+
+def to_spec(config: DictConfig) -> RunSpec:
+    plain: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    return validated(RunSpec, plain, "config")
+
+
+def job(config: DictConfig) -> None:
+    """One job. In a sweep, Hydra goes on after a failure and raises the first at the end."""
+    from facebench.jobs.run import failure_file, run
+
+    spec, state = to_spec(config), HydraConfig.get()
+    in_sweep = state.mode == RunMode.MULTIRUN
+    try:
+        folders = run(spec, int(state.job.num) if in_sweep else 0)
+    except Exception as error:
+        if not in_sweep:
+            raise
+        cause = str(error).partition("\n")[0]
+        message = (
+            f"{spec.method['name']}, seed {spec.seed}, failed: {cause} (see {failure_file(spec)})"
+        )
+        log.error(message)
+        raise FacebenchError(message) from None
+    if state.job.config_name != "planned":
+        log.info("\n%s", console_table(read_results(folders)[0]))
+
+
+def launch(arguments: Sequence[str], config_name: str = "config") -> None:
+    """Run the application as if `arguments` were the whole command line."""
+    outer, sys.argv = sys.argv, ["facebench run", *arguments]
+    try:
+        with short_errors():
+            hydra.main(f"pkg://{CONFIG_MODULE}", config_name, version_base="1.3")(job)()
+    finally:
+        sys.argv = outer

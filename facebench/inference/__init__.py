@@ -1,0 +1,1 @@
+"""Predictors for users, from weights or from an exported ONNX file."""

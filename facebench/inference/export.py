@@ -1,0 +1,77 @@
+"""Export of a trained network to ONNX."""
+
+import json
+import logging
+import warnings
+from dataclasses import asdict
+from importlib.util import find_spec
+from itertools import pairwise
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+from facebench.errors import FacebenchError
+from facebench.files import writing
+from facebench.inference.exported import CHECKSUM_MARK, NEEDS_EXTRA, stamped
+from facebench.inference.trained import TrainedPredictor
+from facebench.methods.base import Output
+from facebench.methods.network import TorchMethod, as_images
+
+
+class _Graph(nn.Module):
+    def __init__(self, method: TorchMethod, output: Output) -> None:
+        super().__init__()
+        self.net, self.method, self.output = method.net, method, output
+
+    def forward(self, crops: Tensor) -> Tensor:
+        return self.method.outputs(as_images(crops))[self.output]
+
+
+def fold_batch_norm(network: nn.Module) -> None:
+    """Merge each batch norm into the convolution just before it in a `Sequential`."""
+    for chain in [module for module in network.modules() if isinstance(module, nn.Sequential)]:
+        for index, (first, second) in enumerate(pairwise(list(chain))):
+            if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
+                chain[index], chain[index + 1] = fuse_conv_bn_eval(first, second), nn.Identity()
+
+
+def export_onnx(
+    model: Path, path: Path, variant: str | None = None, scheme: str | None = None
+) -> None:
+    """The graph maps `crops`, (faces, size, size, channels) bytes, to `points` in crop pixels."""
+    predictor = TrainedPredictor(model, variant, scheme, device="cpu")
+    method, crop = predictor.method, predictor.crop
+    if not isinstance(method, TorchMethod):
+        raise FacebenchError(
+            f"{predictor.training.method} is not a torch network, so it has no ONNX form"
+        )
+    if find_spec("onnxscript") is None:
+        raise FacebenchError(NEEDS_EXTRA)
+    fold_batch_norm(method.net)
+    method.net.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    example = torch.zeros(3, crop.size, crop.size, crop.channels, dtype=torch.uint8)
+    for name in ("torch.onnx", "onnxscript", "onnx_ir"):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        program = torch.onnx.export(
+            _Graph(method, predictor.output).eval(),
+            (example,),
+            input_names=["crops"],
+            output_names=["points"],
+            dynamic_shapes=({0: "faces"},),
+            verbose=False,
+        )
+    assert program is not None
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # Stack traces, which hold this machine's paths.
+    program.model.metadata_props.update(
+        facebench=json.dumps(predictor.training.content()),
+        crop=json.dumps(asdict(crop)),
+        variant=predictor.output.variant,
+        scheme=predictor.output.scheme,
+        checksum=CHECKSUM_MARK.decode() + "0" * 16,
+    )
+    with writing(path) as partial:
+        partial.write_bytes(stamped(program.model_proto.SerializeToString()))

@@ -1,0 +1,19 @@
+"""Opens any kind of model."""
+
+from pathlib import Path
+
+from facebench.inference.predictor import Predictor
+
+
+def load_model(
+    model: Path | str, variant: str | None = None, scheme: str | int | None = None
+) -> Predictor:
+    """Open a run folder, a weights file, or an exported `.onnx` file, which needs no torch."""
+    path, scheme = Path(model).expanduser(), None if scheme is None else str(scheme)
+    if path.suffix.lower() == ".onnx":
+        from facebench.inference.exported import ExportedPredictor
+
+        return ExportedPredictor(path, variant, scheme)
+    from facebench.inference.trained import TrainedPredictor
+
+    return TrainedPredictor(path, variant, scheme)

@@ -1,0 +1,1 @@
+"""Tables, curves and the HTML report, made from run records alone."""
