@@ -10,6 +10,11 @@ class FacebenchError(Exception):
 class MissingDataError(FacebenchError):
     """A dataset, or a part of it that was asked for, is not on this machine."""
 
+    def __init__(self, message: str, reason: str = "") -> None:
+        super().__init__(message)
+        self.reason = reason
+        """The cause without any path, for tables."""
+
 
 def some(names: Iterable[object], limit: int = 5) -> str:
     """List the first few names for a message, and count the rest."""

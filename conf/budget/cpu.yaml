@@ -2,3 +2,4 @@
 name: cpu
 train_faces: null
 test_faces: null
+minutes: 20

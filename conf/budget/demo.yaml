@@ -2,3 +2,4 @@
 name: demo
 train_faces: null
 test_faces: null
+minutes: 1

@@ -2,3 +2,4 @@
 name: full
 train_faces: null
 test_faces: null
+minutes: 6

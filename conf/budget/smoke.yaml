@@ -2,3 +2,4 @@
 name: smoke
 train_faces: 64
 test_faces: 8
+minutes: 0.1

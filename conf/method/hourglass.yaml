@@ -1,3 +1,4 @@
+# A heat-map network, for accuracy.
 name: hourglass
 crop:
   size: {smoke: 64, cpu: 128, full: 256}

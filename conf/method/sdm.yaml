@@ -1,3 +1,4 @@
+# SDM (Xiong and De la Torre, CVPR 2013): ridge regressions on orientation histograms.
 name: sdm
 crop: {size: 128, margin: 1.5, grey: true, keep_aspect: true}
 cells: {smoke: [10], cpu: [14, 10, 10, 6, 6], full: [14, 10, 10, 6, 6]}

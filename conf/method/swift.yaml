@@ -1,9 +1,10 @@
+# A small two-step network for one CPU core.
 name: swift
-crop: {size: 96, margin: 1.3, grey: true, keep_aspect: true}
-steps: {smoke: 6, demo: 400, cpu: 14000, full: 60000}
+crop: {size: 80, margin: 1.25, grey: true, keep_aspect: true}
+steps: {smoke: 6, demo: 400, cpu: 20000, full: 60000}
 batch_size: {smoke: 16, demo: 32, cpu: 64, full: 256}
 solver: {kind: muon, rate: 0.006, decay: 0.05, schedule: linear, floor: 0.0}
-widths: [16, 32, 48, 64]
+widths: [16, 32, 64]
 hidden: 128
 read: 32
 augment:

@@ -11,7 +11,7 @@ import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, ValueType
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -27,6 +27,10 @@ from facebench.settings import BUDGETS, validated
 
 log = logging.getLogger(__name__)
 CONFIG_MODULE = "facebench.conf"
+
+
+class JobError(FacebenchError):
+    """A job of a sweep failed, and has left a failure record."""
 
 
 @contextmanager
@@ -53,15 +57,26 @@ def parse(arguments: Sequence[str]) -> list[Override]:
     for registry in (METHODS, DATASETS):
         for name in registry.names():
             if name not in registry.built_in:
-                ConfigStore.instance().store(name, recipe(registry, name), group=registry.kind)
+                group, _, last = f"{registry.kind}/{name}".rpartition("/")
+                ConfigStore.instance().store(last, recipe(registry, name), group, registry.kind)
     own_configs = any(
         word.startswith(("--config-dir", "-cd", "hydra.searchpath")) for word in arguments
     )
     groups = {"method": METHODS.names(), "dataset": DATASETS.names(), "budget": list(BUDGETS)}
     for override in overrides:
-        if override.key_or_group in groups and not (own_configs or override.is_sweep_override()):
-            choose(override.key_or_group, str(override.value()), groups[override.key_or_group])
+        if override.key_or_group in groups and not own_configs:
+            for value in values_of(override):
+                choose(override.key_or_group, value.strip("'\""), groups[override.key_or_group])
     return overrides
+
+
+def values_of(override: Override) -> list[str]:
+    """Each value of a sweep, or the one value, as text. A glob has none until Hydra expands it."""
+    if override.value_type == ValueType.GLOB_CHOICE_SWEEP or override.is_delete():
+        return []
+    if override.is_sweep_override():
+        return list(override.sweep_string_iterator())
+    return [override.get_value_element_as_str()]
 
 
 def to_spec(config: DictConfig) -> RunSpec:
@@ -69,7 +84,7 @@ def to_spec(config: DictConfig) -> RunSpec:
     return validated(RunSpec, plain, "config")
 
 
-def job(config: DictConfig) -> None:
+def job(config: DictConfig, show: bool) -> None:
     """One job. In a sweep, Hydra goes on after a failure and raises the first at the end."""
     from facebench.jobs.run import failure_file, run
 
@@ -85,16 +100,20 @@ def job(config: DictConfig) -> None:
             f"{spec.method['name']}, seed {spec.seed}, failed: {cause} (see {failure_file(spec)})"
         )
         log.error(message)
-        raise FacebenchError(message) from None
-    if state.job.config_name != "planned":
+        raise JobError(message) from None
+    if show:
         log.info("\n%s", console_table(read_results(folders)[0]))
 
 
-def launch(arguments: Sequence[str], config_name: str = "config") -> None:
+def launch(arguments: Sequence[str], config_name: str = "config", show: bool = True) -> None:
     """Run the application as if `arguments` were the whole command line."""
+
+    def task(config: DictConfig) -> None:
+        job(config, show)
+
     outer, sys.argv = sys.argv, ["facebench run", *arguments]
     try:
         with short_errors():
-            hydra.main(f"pkg://{CONFIG_MODULE}", config_name, version_base="1.3")(job)()
+            hydra.main(f"pkg://{CONFIG_MODULE}", config_name, version_base="1.3")(task)()
     finally:
         sys.argv = outer

@@ -4,10 +4,12 @@ import argparse
 import math
 import sys
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from facebench.errors import FacebenchError
+from facebench.registry import load_plugins
 
 HYDRA_COMMAND = "run"
 
@@ -49,20 +51,21 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str) -> Callable[..., Any]:
+    def command(name: str, handler: str, summary: str) -> Callable[..., Any]:
         sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         sub.add_argument(
             "--plugin", action="append", default=[], metavar="FILE", help="load a plug-in"
         )
+        sub.set_defaults(handler=handler)
         return sub.add_argument
 
-    add = command("demo", "train and report on the built-in synthetic faces")
+    add = command("demo", "sweeps:demo", "train and report on the built-in synthetic faces")
     add("--out", type=_path, default=Path("runs/demo"), help="default: %(default)s")
     add("--budget", default="demo", help="default: %(default)s")
 
-    command(HYDRA_COMMAND, "train and evaluate, with Hydra's overrides and -m for a sweep")
+    command(HYDRA_COMMAND, "", "train and evaluate, with Hydra's overrides and -m for a sweep")
 
-    add = command("reproduce", "run what some tables lack, then report them")
+    add = command("reproduce", "sweeps:reproduce", "run what some tables lack, then report them")
     add("words", nargs="*", metavar="TABLE|KEY=VALUE", help="names or YAML files (default: all)")
     add("--records", action="append", default=[], type=_path, metavar="DIR", help="count as done")
     add("--tables", action="append", default=[], type=_path, metavar="DIR", help="more tables")
@@ -70,21 +73,25 @@ def parser() -> argparse.ArgumentParser:
     add("--slow", action="store_true", help="run the slow paper recipes at any budget")
     add("--plan", action="store_true", help="print the plan and stop")
 
-    add = command("report", "make tables, CED curves and index.html from run records")
+    add = command(
+        "report", "reports:report", "make tables, CED curves and index.html from run records"
+    )
     add("folders", nargs="*", type=_path, default=[Path("runs")], metavar="FOLDER")
     add("--out", type=_path, default=Path("report"), help="default: %(default)s")
     add("--tables", action="append", default=[], type=_path, metavar="DIR", help="more tables")
     add("--threshold", type=_positive, default=10.0, help="of failure and AUC, in per cent")
     add("--worst", type=int, default=0, metavar="N", help="draw each run's N worst faces")
 
-    add = command("evaluate", "score a trained model on a dataset, without training")
+    add = command(
+        "evaluate", "models:evaluate", "score a trained model on a dataset, without training"
+    )
     _model_options(add)
     _dataset_options(add, required=False)
     add("--displacement", type=float, default=0.0, help="move each box by this share of its side")
     add("--runs", type=_path, default=Path("runs"), help="where a weights file's record goes")
     add("--json", action="store_true")
 
-    add = command("score", "score a file of predictions against a dataset's labels")
+    add = command("score", "data:score", "score a file of predictions against a dataset's labels")
     add("file", type=_path, help="CSV, JSON, .npz, or a folder of .pts files")
     _dataset_options(add)
     add("--origin", type=int, choices=(0, 1), help="of the points (default: 0; 1 for .pts)")
@@ -94,11 +101,13 @@ def parser() -> argparse.ArgumentParser:
     add("--runs", type=_path, default=Path("runs"), help="where that record goes")
     add("--json", action="store_true")
 
-    add = command("check", "look for faults in a dataset, and draw a contact sheet")
+    add = command("check", "data:check", "look for faults in a dataset, and draw a contact sheet")
     _dataset_options(add)
     add("--sheet", type=_path, metavar="PNG", help="default: report/check-NAME.png")
 
-    add = command("predict", "find the landmarks in an image, or in a dataset's test faces")
+    add = command(
+        "predict", "models:predict", "find the landmarks in an image, or in a dataset's test faces"
+    )
     _model_options(add)
     add("image", nargs="?", type=_path)
     add("--box", action="append", default=[], type=_box, metavar="X1,Y1,X2,Y2", help="a face")
@@ -107,31 +116,43 @@ def parser() -> argparse.ArgumentParser:
     add("--draw", type=_path, metavar="PNG", help="draw the points")
     add("--draw-moves", type=_path, metavar="PNG", help="draw MADCL's moves and iterations")
 
-    add = command("export", "write a model as ONNX, or as half-precision weights")
+    add = command("export", "models:export", "write a model as ONNX, or as half-precision weights")
     _model_options(add)
     add("--output", type=_path, required=True, help="FILE.onnx or FILE.safetensors")
 
-    add = command("latency", "time a model on one core, for the plot of error against latency")
+    add = command(
+        "latency",
+        "models:latency",
+        "time a model on one core, for the plot of error against latency",
+    )
     add("runs", nargs="+", type=_path, metavar="RUN")
     _dataset_options(add, required=False)
 
-    add = command("archive", "copy run records without their weights and predictions")
+    add = command(
+        "archive", "reports:archive", "copy run records without their weights and predictions"
+    )
     add("folders", nargs="+", type=_path, metavar="FOLDER")
     add("--out", type=_path, required=True)
 
-    add = command("lift", "refit the 68-to-84-point lifter on 300W-LP")
+    add = command("lift", "data:lift", "refit the 68-to-84-point lifter on 300W-LP")
     add("folder", type=_path, help="holds 300W-LP's landmarks/")
     add("--output", type=_path, required=True, help="a .json file, for dataset.lifter=")
 
-    command("list", "show the methods, datasets, metrics and tables")
+    add = command(
+        "conform", "catalogue:conform", "check that methods train, save, load and predict the same"
+    )
+    add("methods", nargs="*", metavar="METHOD", help="default: all")
+
+    command("list", "catalogue:show", "show the methods, datasets, metrics and tables")
     return top
 
 
 def _dispatch(arguments: list[str]) -> None:
     if arguments[:1] == [HYDRA_COMMAND]:
-        from facebench.cli.sweeps import run
+        from facebench.cli.hydra_app import launch, parse
 
-        return run(arguments[1:])
+        parse(arguments[1:])
+        return launch(arguments[1:])
     # Joined, since argparse would take a box that starts left of the image for an option.
     while "--box" in arguments[:-1]:
         at = arguments.index("--box")
@@ -143,11 +164,9 @@ def _dispatch(arguments: list[str]) -> None:
     elif rest:
         top.error(f"unrecognized arguments: {' '.join(rest)}")
 
-    from facebench.cli import commands
-    from facebench.registry import load_plugins
-
     load_plugins(options.plugin)
-    getattr(commands, f"{options.command}_command")(options)
+    module, function = options.handler.split(":")
+    getattr(import_module(f"facebench.cli.{module}"), function)(options)
     return None
 
 

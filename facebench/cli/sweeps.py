@@ -1,6 +1,122 @@
-from facebench.cli.hydra_app import launch, parse
+"""The commands that sweep: `demo` and `reproduce`."""
+
+import json
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from itertools import product
+
+import hydra
+from hydra.core.config_store import ConfigStore
+from hydra.core.override_parser.types import Override
+from omegaconf import OmegaConf
+
+from facebench.cli.hydra_app import (
+    CONFIG_MODULE,
+    JobError,
+    launch,
+    parse,
+    short_errors,
+    to_spec,
+    values_of,
+)
+from facebench.cli.reports import announce
+from facebench.errors import FacebenchError, choose
+from facebench.jobs.plan import Plan, Variation
+from facebench.jobs.recipes import flatten, recipe
+from facebench.records.store import collect, read_results
+from facebench.registry import METHODS
+from facebench.reporting.definitions import Table, find_tables
+from facebench.reporting.report import write_report
+from facebench.reporting.summary import console_table
+from facebench.settings import BUDGETS, require
+
+SET_BY_TABLES = ("method", "dataset", "boxes", "scheme", "tests")
 
 
-def run(arguments):
-    parse(arguments)
-    launch(arguments)
+def demo(options: Namespace) -> None:
+    folder = json.dumps(str(options.out), ensure_ascii=False)
+    choose("budget", options.budget, BUDGETS)
+    sweep = ["method=mean_shape,mcnet,madcl", "dataset=synthetic", f"budget={options.budget}"]
+    launch(["--multirun", *sweep, f"runs={folder}"], show=False)
+    results, problems = collect([options.out])
+    _, figures = write_report(options.out / "report", results, problems=problems)
+    print(
+        "\n"
+        + console_table([result for result in results if result.score.protocol.subset == "full"])
+    )
+    print(f"CED curve: {figures[0]}")
+    announce(options.out / "report", problems)
+
+
+def reproduce(options: Namespace) -> None:
+    overrides = parse(options.words)
+    for_hydra = [o for o in overrides if o.key_or_group.startswith("hydra")]
+    rehearsal = [o for o in overrides if o.input_line == "dataset=synthetic"]
+    ours = [o for o in overrides if o not in (*for_hydra, *rehearsal)]
+    tables = find_tables([word for word in options.words if "=" not in word], options.tables)
+    tables = [_prepared(table, ours, bool(rehearsal)) for table in tables]
+    variations = _variations(ours, options.plugin)
+    plan = Plan(tables, variations, options.records, options.slow)
+    print(plan.describe(), flush=True)
+    if options.plan:
+        return
+
+    specs = {name: spec for name, planned in plan.runs.items() if (spec := planned.spec())}
+    for name, spec in specs.items():
+        config = json.loads(json.dumps(asdict(spec), default=str).replace("${", "\\\\${"))
+        ConfigStore.instance().store(name, config, "job", "_global_")
+    if specs:
+        passed_on = [
+            o.input_line or "" for o in overrides if o in for_hydra or o.key_or_group == "runs"
+        ]
+        with suppress(JobError):  # Each is in its failure record, and is named below.
+            launch(["--multirun", f"job={','.join(specs)}", *passed_on], "planned", show=False)
+
+    results, problems = read_results(plan.finish())
+    if outside := [
+        folder for folder in (variations[0].base.runs, *options.records) if folder.is_dir()
+    ]:
+        results += [r for r in collect(outside)[0] if r.training.samples is None]
+    grids, _ = write_report(options.out, results, tables, plan.reasons, problems)
+    print("\n" + "\n".join(grid.markdown() for grid in grids))
+    announce(options.out, problems)
+    require(not plan.failures, "\n".join(["some runs failed:", *plan.failures]))
+
+
+def _prepared(table: Table, overrides: Sequence[Override], rehearsal: bool) -> Table:
+    """The table with all its rows, which accept what the user has overridden."""
+    table = table.with_methods(METHODS.names())
+    free = tuple(override.key_or_group.removeprefix("method.") for override in overrides)
+    table = replace(table, rows=tuple(replace(row, free=row.free + free) for row in table.rows))
+    return table.rehearsed() if rehearsal else table
+
+
+def _variations(overrides: Sequence[Override], plugins: list[str]) -> list[Variation]:
+    """Compose a base run for each combination of the overrides' values."""
+    for key in (override.key_or_group for override in overrides):
+        if key.startswith("method."):
+            known = {
+                name for method in METHODS.names() for name in flatten(recipe(METHODS, method))
+            }
+            found = any(f"{name}.".startswith(f"{key[7:]}.") for name in known)
+            require(found, f"no method has the setting '{key[7:]}'")
+        elif key.partition(".")[0] in SET_BY_TABLES:
+            raise FacebenchError(
+                f"{key} is set by the tables. Give dataset=synthetic to rehearse them, set "
+                "FACEBENCH_DATA to say where the datasets are, or write a table of your own."
+            )
+    variations = []
+    with short_errors(), hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
+        for words in product(
+            *([f"{o.get_key_element()}={v}" for v in values_of(o)] for o in overrides)
+        ):
+            base = to_spec(
+                hydra.compose("config", [w for w in words if not w.startswith("method.")])
+            )
+            given = OmegaConf.from_dotlist([w[7:] for w in words if w.startswith("method.")])
+            settings = flatten(OmegaConf.to_container(given))  # type: ignore[arg-type]
+            variations.append(Variation(replace(base, plugins=(*base.plugins, *plugins)), settings))
+    require(bool(variations), "an override has no values")
+    return variations

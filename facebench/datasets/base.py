@@ -67,7 +67,9 @@ class Dataset(Component):
         return folder
 
     def missing(self, path: Path) -> MissingDataError:
-        return MissingDataError(f"{self.name}: {path} is missing\n{self.how_to_get}".strip())
+        message = f"{self.name}: {path} is missing\n{self.how_to_get}".strip()
+        part = "" if path.name == self.name else f"{path.name} of "
+        return MissingDataError(message, f"{part}the dataset {self.name} is absent")
 
     @contextmanager
     def one_face(self) -> Iterator[None]:

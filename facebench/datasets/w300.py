@@ -90,7 +90,8 @@ class W300(Dataset):
             raise MissingDataError(
                 f"{self.name}: {path} is missing\nDetector boxes are a separate download: get "
                 f"bounding_boxes.zip from {PAGE} and unpack it in {self.folder}. Ground-truth "
-                "boxes need no file (boxes=ground_truth), but are another protocol."
+                "boxes need no file (boxes=ground_truth), but are another protocol.",
+                "300-W's detector boxes are absent",
             )
         (rows,) = read_variables(path, "bounding_boxes")
         with reading(path, "300-W boxes"):

@@ -104,7 +104,7 @@ def find_slips(predicted: Array, truth: Array, ids: Sequence[str]) -> list[str]:
         clear = gains.mean() > 4 * gains.std() / np.sqrt(len(gains))
         if clear and gains.mean() > 0.01 * plain.mean():
             return [
-                f"the error is {100 * gains.mean() / plain.mean():.0f}% lower with {shift:+d} pixel "
+                f"the error is {gains.mean() / plain.mean():.0%} lower with {shift:+d} pixel "
                 f"on x and y, so the origin may be {origin} than it was read as (see --origin). "
                 "The figures are for the points as read."
             ]

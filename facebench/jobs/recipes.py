@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Mapping
-from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -26,11 +25,6 @@ def recipe(registry: Registry, name: str) -> dict[str, Any]:
     folder = conf_folder() if name in registry.built_in else Path(module).parent / "conf"
     path = folder / registry.kind / f"{name}.yaml"
     return overlay(defaults(component), read_yaml(path) if path.is_file() else {}) | {"name": name}
-
-
-@cache
-def budget_config(name: str) -> dict[str, Any]:
-    return read_yaml(conf_folder() / "budget" / f"{name}.yaml")
 
 
 def overlay(base: Mapping[str, Any], top: Mapping[str, Any]) -> dict[str, Any]:

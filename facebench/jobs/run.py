@@ -29,12 +29,19 @@ def failure_file(spec: RunSpec) -> Path:
     return spec.runs / "failures" / f"{slug(spec.method['name'])}-seed{spec.seed}-{key[:8]}.txt"
 
 
+def record_failure(spec: RunSpec, error: Exception) -> Path:
+    write_text(
+        failure_file(spec), f"{error}\n\n{''.join(traceback.format_exception(error))}\n{spec}\n"
+    )
+    return failure_file(spec)
+
+
 def run(spec: RunSpec, number: int = 0) -> list[Path]:
     """Do what is missing of job `number` of a sweep. Return its evaluations' folders."""
     try:
         folders = _run(spec, number)
     except Exception as error:
-        write_text(failure_file(spec), f"{error}\n\n{traceback.format_exc()}\n{spec}\n")
+        record_failure(spec, error)
         raise
     failure_file(spec).unlink(missing_ok=True)
     return folders

@@ -21,6 +21,8 @@ class Budget:
     name: str
     train_faces: int | None = None
     test_faces: int | None = None
+    minutes: float = 0.0
+    """A rough time for one run, for plans."""
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class TwoStep(nn.Module):
 class Swift(LoopMethod):
     """A small two-step network that runs in a fraction of a millisecond on one core."""
 
-    widths: tuple[int, ...] = (16, 32, 48, 64)
+    widths: tuple[int, ...] = (16, 32, 64)
     hidden: int = 128
     read: int = 32
 

@@ -58,7 +58,8 @@ class Row:
     """A method, with dotted `settings` that differ from its recipe.
 
     `published` names the quoted row that it stands beside, and `against` the label of the row that
-    it is compared with by paired bootstrap.
+    it is compared with by paired bootstrap. `columns` limits it to some columns. The settings in
+    `free` may have any value, which its label then shows.
     """
 
     __pydantic_config__ = STRICT
@@ -69,6 +70,11 @@ class Row:
     settings: dict[str, Any] = field(default_factory=dict)
     published: str | None = None
     against: str | None = None
+    columns: tuple[str, ...] = ()
+    free: tuple[str, ...] = ()
+
+    def has(self, column: Column) -> bool:
+        return not self.columns or column.title in self.columns
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,8 @@ class Table:
         require(bool(titles) and (bool(labels) or self.every_method), "it needs columns and rows")
         unique = len(set(titles)) == len(titles) and len(set(labels)) == len(labels)
         require(unique, "two columns have one title, or two rows one label")
-        for title in (*self.curves, *(self.published.columns if self.published else ())):
+        named = [title for row in self.rows for title in row.columns]
+        for title in (*named, *self.curves, *(self.published.columns if self.published else ())):
             choose("column", title, titles)
         quoted = [row.name for row in self.published.rows] if self.published else []
         for row in self.rows:
@@ -139,7 +146,7 @@ class Table:
 
 def table_files(folders: Iterable[Path] = ()) -> dict[str, Path]:
     """The built-in tables and those in `folders`, by name."""
-    found = {}
+    found: dict[str, Path] = {}
     for folder in (experiments_folder() / "table", *folders):
         if not folder.is_dir():
             raise FacebenchError(f"{folder}: no such folder")

@@ -20,7 +20,7 @@ FOR_PAPERS = ("svg", "png", "pdf")
 
 @dataclass(frozen=True)
 class Drawing:
-    """A call of one of `plots`' functions. Only CED curves and tables' plots come in all formats."""
+    """A call of a function in `plots`, and the formats that its figure is saved in."""
 
     name: str
     plot: str
@@ -131,7 +131,7 @@ def table_figures(filled: Filled, threshold: float) -> list[Drawing]:
         timed = [entry for entry in timed if entry[2].processor == timed[0][2].processor]
         if timed:
             points = [(f"{label} ({t.runtime})", t.median_ms, s.score.nme) for label, s, t in timed]
-            x = f"Median time from image and box to points (ms), on one core of {timed[0][2].processor}"
+            x = f"Median time for one face (ms), on one core of {timed[0][2].processor}"
             notes = f"{first}; {_notes(entries)}"
             drawings.append(
                 Drawing(f"{table.name}-latency", "latency_plot", (points, x, "NME (%)", notes))

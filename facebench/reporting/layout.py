@@ -40,7 +40,9 @@ def _ours(filled: Filled, line: Line, threshold: float, beside: bool) -> list[st
     cells = [line.label, "; ".join(dict.fromkeys(s.trained for s in line.cells.values()))]
     for column in filled.table.columns:
         seeds = line.cells.get(column.title)
-        cells.append(seeds.shown(column.metric, threshold) if seeds else NOT_RUN)
+        cells.append(
+            seeds.shown(column.metric, threshold) if seeds else NOT_RUN * line.row.has(column)
+        )
         if beside:
             value, difference, caveat = _beside(filled, line, column)
             comparable = difference is not None and (
@@ -74,7 +76,7 @@ def _notes(filled: Filled, reasons: Reasons, threshold: float) -> list[str]:
             if seeds := line.cells.get(column.title):
                 for note in seeds.first.notes:
                     noted.setdefault(note, {})[line.label] = None
-            else:
+            elif line.row.has(column):
                 key = (table.name, line.row.label, column.title)
                 absent[reasons.get(key, "there is no record of it")] = None
     everyone = {line.label for line in filled.lines if line.cells}
@@ -87,9 +89,7 @@ def _notes(filled: Filled, reasons: Reasons, threshold: float) -> list[str]:
     if filled.set_aside:
         notes.append("Results on other faces or labels are left out here; they are in summary.csv.")
     if table.published:
-        notes.append(
-            f"Published and quoted figures are from {table.published.source}; brackets give ours less theirs."
-        )
+        notes.append(f"Published: {table.published.source}. In parentheses, ours less theirs.")
         notes += [f"Audit: {finding}" for finding in audit(table.published)]
     return [note for note in notes if note]
 
@@ -173,7 +173,7 @@ def csv_rows(
     """One row for each cell, with numbers as numbers."""
     table, rows = filled.table, []
     for line in filled.lines:
-        for column in table.columns:
+        for column in filter(line.row.has, table.columns):
             row: dict[str, Any] = {
                 "row": line.label,
                 "column": column.title,

@@ -121,7 +121,11 @@ def error_maps(maps: Sequence[tuple[str, Array, Array]], caption: str) -> Figure
         [layout + corner for (_, layout, _), corner in zip(maps, corners, strict=True)]
     )
     dots = axes.scatter(
-        *points.T, c=np.concatenate([errors for *_, errors in maps]), s=16, cmap="viridis"
+        points[:, 0],
+        points[:, 1],
+        c=np.concatenate([errors for *_, errors in maps]),
+        s=16,
+        cmap="viridis",
     )
     for (label, _, _), (x, y) in zip(maps, corners, strict=True):
         axes.text(x + 0.5, y - 0.08, fill(label, 28), ha="center", va="bottom", fontsize=8)

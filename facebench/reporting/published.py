@@ -80,7 +80,7 @@ def audit(table: Published) -> list[str]:
                 mean = sum((value or 0) * size for value, size in weighted) / sum(parts.values())
                 if abs(mean - printed) > ROUNDING:
                     findings.append(
-                        f"{row.name} prints {printed:.2f} for {whole}, but its subsets give {mean:.2f}."
+                        f"{row.name} has {printed:.2f} for {whole}; its subsets give {mean:.2f}."
                     )
     for first, second in combinations(table.rows, 2):
         if first.values == second.values and sum(value is not None for value in first.values) > 1:

@@ -47,8 +47,9 @@ def _fits_row(result: Result, row: Row) -> bool:
     ):
         return False
     # A row's setting that equals the recipe's is no change, so compare the settings themselves.
-    return set(training.changes) <= set(row.settings) and all(
-        _setting(training.settings, key) == value for key, value in row.settings.items()
+    return set(training.changes) <= {*row.settings, *row.free} and all(
+        training.changes.get(key, _setting(training.settings, key)) == value
+        for key, value in row.settings.items()
     )
 
 
@@ -65,17 +66,17 @@ def fill(table: Table, results: Sequence[Result]) -> Filled:
         test_set = column.test_set
         in_column[column.title] = [r for r in results if _fits_column(r, column, test_set)]
     if table.every_method:
-        seen = {
-            (r.training.method, r.training.ablation): r.training
-            for rs in in_column.values()
-            for r in rs
-        }
-        table = table.with_methods(sorted({method for method, ablation in seen if not ablation}))
-        rows = [Row(f"{m} ({a})", m, settings=t.changes) for (m, a), t in sorted(seen.items()) if a]
-        labels = {row.label for row in table.rows}
-        table = replace(
-            table, rows=(*table.rows, *(row for row in rows if row.label not in labels))
-        )
+        measured = [result for found in in_column.values() for result in found if result.primary]
+        for result in sorted(measured, key=lambda r: (r.training.method, r.training.ablation)):
+            if not any(_fits_row(result, row) for row in table.rows):
+                method, ablation = result.training.method, result.training.ablation
+                row = Row(
+                    method + f" ({ablation})" * bool(ablation),
+                    method,
+                    None,
+                    result.training.changes,
+                )
+                table = replace(table, rows=(*table.rows, row))
 
     protocols, set_aside = {}, 0
     for title, found in in_column.items():
@@ -108,7 +109,8 @@ def _leading_protocol(results: list[Result]) -> Protocol:
 
 def _lines(row: Row, in_column: dict[str, list[Result]]) -> list[Line]:
     lines: dict[tuple[str, int], Line] = {}
-    for title, results in in_column.items():
+    for title in row.columns or in_column:
+        results = in_column[title]
         families = by_family(result for result in results if _fits_row(result, row))
         families.sort(
             key=lambda s: (s.training.provenance.get("created", ""), s.training.family),
@@ -127,6 +129,9 @@ def _lines(row: Row, in_column: dict[str, list[Result]]) -> list[Line]:
             line = next((line for line in own if title not in line.cells), None)
             (line or next(line for line in free if title not in line.cells)).cells[title] = seeds
     for (budget, _), line in lines.items():
-        if sum(other == budget for other, _ in lines) > 1:
-            line.label += f" [{next(iter(line.cells.values())).training.family[:6]}]"
+        training = next(iter(line.cells.values())).training
+        if training.changes.keys() - row.settings.keys():
+            line.label += f" [{training.ablation}]"
+        elif sum(other == budget for other, _ in lines) > 1:
+            line.label += f" [{training.family[:6]}]"
     return [lines[key] for key in sorted(lines)] or [Line(row, row.label)]

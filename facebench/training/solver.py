@@ -33,14 +33,16 @@ class Solver:
         """The share of `rate` at a step, given the mean losses of the intervals so far.
 
         The adaptive rate starts at a hundredth, is a tenth once the loss has fallen to a tenth of
-        its first value, and is whole at a fiftieth, or after 5% of the steps. It also falls by
-        x0.3 every 3/16 of the steps.
+        its first value, and is whole at a fiftieth, or after 5% of the steps and at least 200. It
+        also falls by x0.3 every 3/16 of the steps.
         """
         if self.schedule == "constant":
             return 1.0
         if self.schedule == "linear":
             return min((step + 1) / (0.04 * steps), 1 - (1 - self.floor) * step / steps)
-        fallen = 0.0 if step >= 0.05 * steps else min(losses) / losses[0] if losses else 1.0
+        fallen = min(losses) / losses[0] if losses else 1.0
+        if step >= max(0.05 * steps, 200):
+            fallen = 0.0
         raised = 1.0 if fallen <= 0.02 else 0.1 if fallen <= 0.1 else 0.01
         return raised * 0.3 ** (16 * step // (3 * steps))
 

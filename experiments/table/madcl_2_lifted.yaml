@@ -1,0 +1,16 @@
+version: 1
+title: "MADCL on 84 model-labelled points"
+about: >-
+  These labels are a function of the 2D ones. The figures are not Menpo-3D scores, and the LSTM
+  ablation on them does not replicate the paper's.
+protocol: {dataset: 300w_lifted, scheme: 84, boxes: detector, normalizer: inter_ocular}
+columns:
+  - {title: Challenging, subset: challenging}
+  - {title: Common, subset: common}
+  - {title: Full}
+rows:
+  - {label: "MADCL without the LSTM, paper recipe", method: madcl_paper, settings: {lstm: false}}
+  - {label: "MADCL, paper recipe", method: madcl_paper}
+  - {label: "MADCL without the LSTM, default recipe", method: madcl, settings: {lstm: false}}
+  - {label: "MADCL, default recipe", method: madcl}
+curves: [Full]
