@@ -11,7 +11,7 @@ import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, ValueType
+from hydra.core.override_parser.types import Override, Quote, QuotedString, ValueType
 from hydra.errors import HydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -43,10 +43,27 @@ def short_errors() -> Iterator[None]:
         raise FacebenchError(str(error).partition("\nConfig search path")[0].strip()) from error
 
 
+def _is_override(word: str) -> bool:
+    return "=" in word and not word.startswith("-")
+
+
+def _quoted(word: str) -> str:
+    """Quote a value that Hydra's grammar does not take bare, such as a path with an accent."""
+    try:
+        OverridesParser.create().parse_override(word)
+    except HydraException:
+        key, _, value = word.partition("=")
+        listed = value.startswith("[") and value.endswith("]")
+        items = value[1:-1].split(",") if listed else [value]
+        quoted = ",".join(QuotedString(item, Quote.double).with_quotes() for item in items)
+        return f"{key}=[{quoted}]" if listed else f"{key}={quoted}"
+    return word
+
+
 def parse(arguments: Sequence[str]) -> list[Override]:
     """Parse the overrides among some arguments, load the plug-ins, and check the names."""
     with short_errors():
-        words = [word for word in arguments if "=" in word and not word.startswith("-")]
+        words = [_quoted(word) for word in arguments if _is_override(word)]
         overrides = OverridesParser.create().parse_overrides(words)
     for override in overrides:
         if override.key_or_group == "plugins":
@@ -111,7 +128,10 @@ def launch(arguments: Sequence[str], config_name: str = "config", show: bool = T
     def task(config: DictConfig) -> None:
         job(config, show)
 
-    outer, sys.argv = sys.argv, ["facebench run", *arguments]
+    # Hydra refuses an option, such as -m, that stands between two overrides.
+    options = [word for word in arguments if not _is_override(word)]
+    overrides = [_quoted(word) for word in arguments if _is_override(word)]
+    outer, sys.argv = sys.argv, ["facebench run", *options, *overrides]
     try:
         with short_errors():
             hydra.main(f"pkg://{CONFIG_MODULE}", config_name, version_base="1.3")(task)()

@@ -9,7 +9,7 @@ from itertools import product
 
 import hydra
 from hydra.core.config_store import ConfigStore
-from hydra.core.override_parser.types import Override
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from omegaconf import OmegaConf
 
 from facebench.cli.hydra_app import (
@@ -36,7 +36,7 @@ SET_BY_TABLES = ("method", "dataset", "boxes", "scheme", "tests")
 
 
 def demo(options: Namespace) -> None:
-    folder = json.dumps(str(options.out), ensure_ascii=False)
+    folder = QuotedString(str(options.out), Quote.double).with_quotes()
     choose("budget", options.budget, BUDGETS)
     sweep = ["method=mean_shape,mcnet,madcl", "dataset=synthetic", f"budget={options.budget}"]
     launch(["--multirun", *sweep, f"runs={folder}"], show=False)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from facebench.errors import FacebenchError, some
 from facebench.evaluation.scores import score_faces
-from facebench.geometry import displace
 from facebench.inference.trained import TrainedPredictor, predict_all
 from facebench.jobs.record import record_outcomes
 from facebench.jobs.spec import Test
@@ -21,7 +20,7 @@ def evaluate(model: TrainedPredictor, test: Test, run: Path) -> Path:
             f"this model predicts the scheme {some(s.name for s in training.schemes)}, "
             f"but {test.dataset.name} is labelled in {some(faces.schemes)}"
         )
-    predicted = predict_all(model.method, faces, displace(faces.boxes, faces.ids, moved))
+    predicted = predict_all(model.method, faces, test.moved_boxes)
     if model.weights.half:
         faces = replace(faces, notes=(*faces.notes, "half-precision weights"))
     scored = [

@@ -15,6 +15,7 @@ from facebench.jobs.evaluate import evaluate
 from facebench.jobs.record import is_done
 from facebench.jobs.spec import Loader, RunSpec, TestSpec
 from facebench.jobs.train import prepare, train
+from facebench.pipeline.cache import cached_crops
 from facebench.records.training import slug, write_training
 from facebench.records.weights import WEIGHTS_FILE
 from facebench.registry import load_plugins
@@ -51,7 +52,6 @@ def _run(spec: RunSpec, number: int) -> list[Path]:
     load_plugins(spec.plugins)
     loader = Loader()
     job = prepare(spec, loader)
-    # Loaded first, so that a fault in the test files shows before an hour of training.
     wanted = spec.tests or [TestSpec(spec.dataset, spec.boxes)]
     tests = [loader.test(test, spec.budget.test_faces) for test in wanted]
     with _alone(job.folder):
@@ -61,6 +61,8 @@ def _run(spec: RunSpec, number: int) -> list[Path]:
         else:
             runtime = Runtime.start(spec.device, spec.precision, spec.threads, number)
             if not (job.folder / WEIGHTS_FILE).exists():
+                for test in missing:  # So that a bad test image shows before an hour of training.
+                    cached_crops(test.faces, test.moved_boxes, job.method.crop)
                 log.info("training %s on %s", job.folder, runtime.describe()["name"])
                 train(job, runtime)
             model = TrainedPredictor(job.folder, device=str(runtime.device))

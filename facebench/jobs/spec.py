@@ -7,6 +7,7 @@ from typing import Any
 from facebench.datasets.base import Dataset, open_dataset
 from facebench.datasets.faces import Faces
 from facebench.files import digest
+from facebench.geometry import Array, displace
 from facebench.records.evaluation import EVALUATIONS
 from facebench.records.training import slug
 from facebench.settings import STRICT, require
@@ -81,6 +82,10 @@ class Test:
     dataset: Dataset
     faces: Faces
     boxes: str
+
+    @property
+    def moved_boxes(self) -> Array:
+        return displace(self.faces.boxes, self.faces.ids, self.spec.displacement)
 
     def folder(self, run: Path, half: bool = False) -> Path:
         """Where a run keeps this evaluation. Other faces, labels or boxes are another folder."""

@@ -1,0 +1,139 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from helpers import noisy_predictions
+
+from facebench import FacebenchError, score
+from facebench.evaluation import prediction_files
+from facebench.evaluation.matching import match_ids
+from facebench.evaluation.prediction_files import write_predictions
+from facebench.jobs.score import SlipWarning
+
+
+def figures(path, **options):
+    return [each.row() for each in score(path, "synthetic", **options).scores]
+
+
+def by_line(change):
+    return lambda text: "\n".join(change(text.splitlines())) + "\n"
+
+
+def x_then_y(line):
+    cells = line.split(",")
+    return ",".join(cells[1::2] + cells[2::2] + cells[:1])
+
+
+FORMS = {
+    "crlf and bom": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "semicolons with decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', text),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces after commas": lambda text: text.replace(",", ", "),
+    "blank rows": lambda text: text.replace("\n", "\n\n,,,\n"),
+    "trailing separator": lambda text: text.replace("\n", ",\n"),
+    "title": lambda text: "Our predictions, final\n\n" + text,
+    "capitals": str.upper,
+    "rows reversed": by_line(lambda lines: lines[:1] + lines[:0:-1]),
+    "columns reordered": by_line(lambda lines: map(x_then_y, lines)),
+    "windows paths": lambda text: re.sub(r"test/(\d+)", r"C:\\data\\test\\\1.JPG", text),
+    "stems": lambda text: text.replace("test/", ""),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_csv_as_people_save_it_scores_the_same(tmp_path, form):
+    noisy_predictions(clean := tmp_path / "clean.csv")
+    (other := tmp_path / "prédictions 2.CSV").write_bytes(FORMS[form](clean.read_text()).encode())
+    assert figures(other) == figures(clean)
+
+
+@pytest.mark.parametrize("name", ["p.json", "p.npz", "folder"])
+def test_every_format_scores_the_same(tmp_path, name):
+    for path in (name, "p.csv"):
+        noisy_predictions(tmp_path / path)
+    assert [r["nme"] for r in figures(name)] == pytest.approx([r["nme"] for r in figures("p.csv")])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (by_line(lambda lines: lines[:3] + lines[4:]), "no prediction for test/0002"),
+        (by_line(lambda lines: [*lines, lines[2]]), "more than one prediction for test/0001"),
+        (lambda text: text.replace("test/0007", "train/0007"), "not test faces.*train/0007"),
+        (lambda text: re.sub(r"(test/0003),[^,]*", r"\1,nan", text), "NaN.*test/0003"),
+        (lambda text: re.sub(r"(test/0003),[^,]*", r"\1,", text), r"line 5 \(test/0003\)"),
+        (lambda text: re.sub(r"(test/0003),[^,]*", r"\1", text), "test/0003.*136 cells"),
+        (lambda text: re.sub(r"(test/0003),[^,]*", r'\1,"1,234"', text), "one decimal mark"),
+        (by_line(lambda lines: (s.rsplit(",", 2)[0] for s in lines)), "test/0000 has 67"),
+        (lambda text: text.replace(",y3,", ",x3,"), "lacks y3"),
+        (by_line(lambda lines: lines[1:]), "no header"),
+        (by_line(lambda lines: lines[:1]), "no predictions"),
+    ],
+)
+def test_a_slip_in_a_csv_is_named(tmp_path, change, message):
+    noisy_predictions(path := tmp_path / "p.csv")
+    path.write_text(change(path.read_text()))
+    with pytest.raises(FacebenchError, match=message):
+        figures(path)
+
+
+def test_a_repeated_json_key_is_not_hidden(tmp_path):
+    ids, points = noisy_predictions(path := tmp_path / "p.json")
+    path.write_text(f'{{"{ids[0]}": {json.dumps(points[0].tolist())}, {path.read_text()[1:]}')
+    with pytest.raises(FacebenchError, match="more than one"):
+        figures(path)
+
+
+def test_a_pickle_is_never_loaded_and_a_huge_file_is_refused(tmp_path, monkeypatch):
+    np.savez("p.npz", ids=np.array([{}], object), points=np.zeros((1, 68, 2)))
+    with pytest.raises(FacebenchError, match="allow_pickle"):
+        figures("p.npz")
+    np.savez_compressed("p.npz", face=np.zeros(10**6))
+    monkeypatch.setattr(prediction_files, "MAX_BYTES", 2**20)
+    with pytest.raises(FacebenchError, match="unpacks to more than"):
+        figures("p.npz")
+
+
+def test_whole_subsets_are_scored_alone(tmp_path):
+    ids, points = noisy_predictions(tmp_path / "all.csv")
+    write_predictions(tmp_path / "hard.csv", ids[100:], points[100:])
+    assert figures("hard.csv") == [
+        row for row in figures("all.csv") if row["subset"] == "challenging"
+    ]
+
+
+def test_an_ambiguous_stem_is_refused():
+    with pytest.raises(FacebenchError, match="could be a/x, b/x"):
+        match_ids(["x.png"], ["a/x", "b/x"])
+
+
+def test_other_frames_are_refused_and_a_shift_is_reported_but_not_corrected():
+    ids, points = noisy_predictions()
+    for wrong, message in (
+        (points[..., ::-1], "swapped"),
+        (points / 128, "frame"),
+        (points * 3, "frame"),
+    ):
+        with pytest.raises(FacebenchError, match=message):
+            score(wrong, "synthetic", ids=ids)
+    with pytest.warns(SlipWarning, match="-1 pixel"):
+        shifted = score(points + 1, "synthetic", ids=ids)
+    assert shifted.get().nme > 1.2 * score(points + 1, "synthetic", ids=ids, origin=1).get().nme
+
+
+def test_spiga_with_the_wrong_origin_or_frame(real, cli):
+    words = ["score", real("predictions") / "spiga_300w.csv", "--dataset", "300w", "--root"]
+    shown = cli(*words, real("300w-labels"), "--origin", "1")
+    assert "3.423" in shown.out and "+1 pixel" in shown.err
+    assert "another image frame" in cli(*words, real("300w"), status=1).err
+
+
+def test_two_files_are_compared(tmp_path, cli):
+    noisy_predictions(tmp_path / "a.csv", 1)
+    noisy_predictions(tmp_path / "b.csv", 2)
+    assert (
+        "the first is better"
+        in cli("score", "a.csv", "--dataset", "synthetic", "--against", "b.csv").out
+    )

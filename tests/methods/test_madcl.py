@@ -1,0 +1,98 @@
+import itertools
+
+import pytest
+import torch
+from helpers import spec
+
+from facebench import Crop, FacebenchError
+from facebench.jobs.run import run
+from facebench.methods.madcl.actions import ACTIONS, STOP, ActionNet, Episodes, rewards
+from facebench.methods.madcl.method import MADCL
+from facebench.records.training import read_training
+from facebench.schemes import SCHEMES
+
+UP, RIGHT, LEFT = (ACTIONS.index(name) for name in ("up", "right", "left"))
+
+
+def test_rewards_match_hand_worked_cases():
+    errors = torch.tensor([[10.0, 10, 10], [6, 13, 10], [6, 13, 10]])
+    actions = torch.tensor([[RIGHT, UP, STOP], [STOP, STOP, STOP]])
+    assert rewards(errors, actions, eta=3).tolist() == [[4, -3, 3], [3, -3, 3]]
+
+
+def test_the_bellman_loss_matches_a_hand_worked_case():
+    net = ActionNet(1)  # Its target values are 1 for stop and 0 for the rest.
+    actions = torch.tensor([[RIGHT, STOP], [LEFT, STOP]])
+    episodes = Episodes(torch.zeros(2, 2, 4), torch.zeros(2, 2, 5), actions, torch.zeros(3, 2, 2))
+    errors = torch.tensor([[10.0, 5], [6, 5], [11, 5]])
+    first = (4 + 0.9 * 1) ** 2 + (-5 + 0.9 * -3) ** 2  # Out of moves, and worse than at the start.
+    second = 3**2  # Nothing follows a stop.
+    assert net.bellman_loss(episodes, errors, 3, 0.9).item() == pytest.approx((first + second) / 2)
+
+
+def test_q_learning_finds_the_optimal_policy_on_a_grid():
+    """The error is 5 times the city-block distance to a goal: walk straight to it, then stop."""
+    torch.manual_seed(0)
+    goals = torch.tensor(list(itertools.product(range(-2, 3), repeat=2)), dtype=torch.float32)
+    net, many = ActionNet(2, hidden=64), goals.repeat(6, 1)
+    optimiser = torch.optim.Adam(net.q.parameters(), 3e-3)
+    for step in range(500):
+        epsilon = torch.tensor(max(0.2, 1 - step / 250))
+        episodes = net.walk(lambda shift: many - shift, torch.zeros_like(many), 5, epsilon)
+        errors = 5 * (many - episodes.shifts).abs().sum(-1)
+        optimiser.zero_grad()
+        net.bellman_loss(episodes, errors, eta=3, gamma=0.9).backward()
+        optimiser.step()
+        net.follow()
+    greedy = net.walk(lambda shift: goals - shift, torch.zeros_like(goals), 5, None)
+    assert torch.equal(greedy.shifts[-1], goals)
+    assert torch.equal((greedy.actions != STOP).sum(0), goals.abs().sum(1).long())
+
+
+@pytest.mark.parametrize("encoder", ["dense", "patch"])
+@pytest.mark.parametrize("lstm", [True, False])
+def test_one_agents_loss_reaches_the_others_encoder_only_through_the_lstm(lstm, encoder):
+    torch.manual_seed(0)
+    method = MADCL(crop=Crop(48), encoder=encoder, lstm=lstm, hidden=16, moves=((1, 0.1),) * 2)
+    method.schemes = [SCHEMES["68"], SCHEMES["84"]]
+    method.setup()
+    for agent in method.cascade.agents:
+        agent.anchor.points.uniform_(10, 38)
+        torch.nn.init.normal_(agent.joint_move.weight)
+    traces = method.trace(torch.rand(2, 3, 48, 48))
+    method.shape_loss(traces[0], 48 * torch.rand(2, 68, 2), SCHEMES["68"]).backward()
+
+    def reached(module):
+        return any(p.grad is not None and p.grad.abs().sum() > 0 for p in module.parameters())
+
+    assert [reached(agent.encoder) for agent in method.cascade.agents] == [True, lstm]
+    assert not reached(method.cascade.action_nets)
+    assert [len(trace.episodes) for trace in traces] == [2, 2]
+
+
+def test_the_paper_recipe_learns(tmp_path):
+    smaller = {
+        "crop": {"size": 96},
+        "moves": [[2, 0.1]],
+        "hidden": 64,
+        "width": 16,
+        "batch_size": 4,
+    }
+    calm = {"rotation": 0.0, "displace": 0.0, "light": 0.0}
+    longer = {
+        "steps": 140,
+        "action_steps": 3,
+        "tune": 0.02,
+        "augment": calm,
+        "solver": {"rate": 0.003},
+    }
+    training = read_training(run(spec("madcl_paper", tmp_path, smaller | longer))[0].parents[1])
+    losses = [loss for _, loss, _ in training.stages[0]["curve"]]
+    assert min(losses[-2:]) < 0.6 * losses[0]
+
+
+def test_a_dataset_without_3d_labels_names_those_that_have_them(w300, tmp_path):
+    with pytest.raises(
+        FacebenchError, match="these datasets have them: synthetic, 300w_lifted, menpo3d"
+    ):
+        run(spec("madcl", tmp_path, dataset={"name": "300w"}))
