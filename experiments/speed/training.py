@@ -1,0 +1,84 @@
+"""Training speed, on a GPU if there is one."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import torch
+from facebench.experiments.speed.measure import (
+    MCNET_OPERATIONS,
+    Bench,
+    Row,
+    faces_per_second,
+    seconds,
+    share_of_limit,
+)
+from facebench.experiments.speed.usual_loop import usual_rate
+
+from facebench.jobs.train import Job
+from facebench.methods.network import LoopMethod
+from facebench.pipeline.batches import FaceBank
+from facebench.training.runtime import Runtime
+
+
+def mcnet_training(bench: Bench) -> Iterator[Row]:
+    runtime = Runtime.start()
+    scale = 20 if runtime.device.type == "cuda" else 1
+    faces = bench.loader.faces({"name": bench.dataset}, "train", None, None)[1]
+    usual = usual_rate(faces, runtime.device, bench.steps(60 * scale))
+    for precision in ["float32", "bfloat16"][: 1 + runtime.bfloat16]:
+        job = bench.train(
+            "mcnet", {"steps": bench.steps(120 * scale), "center_steps": 0}, precision
+        )
+        rate = faces_per_second(job)
+        share = share_of_limit(3 * MCNET_OPERATIONS * rate, precision, runtime.device)
+        yield Row(
+            f"MCNet training, {precision}",
+            f"{rate:.0f} faces/s",
+            f"usual loop, {usual:.0f}",
+            rate / usual,
+            share,
+        )
+    yield Row(
+        "The pipeline's share of that step", f"{_batch_seconds(job, runtime) * rate / 64:.1%}"
+    )
+
+
+def _batch_seconds(job: Job, runtime: Runtime) -> float:
+    method = job.method
+    assert isinstance(method, LoopMethod)
+    bank = FaceBank(
+        job.faces.hold_out(job.spec.validation)[0], method.schemes, method.crop, runtime.device
+    )
+    slot, order = bank.slot(64), bank.order(64, 1, 0)
+
+    def draw() -> None:
+        bank.draw(slot, method.augment)
+
+    replayed = runtime.replayed(draw)
+
+    def batch() -> None:
+        bank.fill(slot, next(order))
+        replayed()
+
+    return seconds(batch, 50)
+
+
+def madcl_encoders(bench: Bench) -> Iterator[Row]:
+    scale = 20 if torch.cuda.is_available() else 1
+    rates = []
+    for name, steps in (("madcl", 60), ("madcl_paper", 8)):
+        job = bench.train(
+            name, {"steps": bench.steps(steps * scale), "action_steps": 0, "tune": 0.01}
+        )
+        crop = job.method.crop
+        crops = np.random.default_rng(0).integers(
+            0, 255, (8 * scale, crop.size, crop.size, 3), np.uint8
+        )
+        rates.append(
+            (faces_per_second(job), len(crops) / seconds(partial(job.method.predict, crops), 3))
+        )
+    for path, dense, patch in zip(("training", "inference"), *rates, strict=True):
+        yield Row(
+            f"MADCL {path}", f"{dense:.0f} faces/s", f"patch encoder, {patch:.1f}", dense / patch
+        )
