@@ -173,6 +173,8 @@ def _dispatch(arguments: list[str]) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        return 141
     except (FacebenchError, OSError) as error:
         print(f"facebench: {error}", file=sys.stderr)
         return 1

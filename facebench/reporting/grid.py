@@ -69,7 +69,7 @@ class Grid:
 
 
 def _markdown(text: str) -> str:
-    special = r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])"
+    special = r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])"
     return re.sub(special, r"\\\g<0>", text.replace("\n", " "))
 
 

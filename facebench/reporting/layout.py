@@ -159,7 +159,7 @@ def paired_grid(filled: Filled) -> Grid | None:
         "The first's NME less the second's, with the 95% paired bootstrap interval over faces. "
         "It does not cover the variation between trainings."
     )
-    title = f"{filled.table.title}: paired comparisons"
+    title = f"{filled.table.title} (paired comparisons)"
     return (
         Grid(f"{filled.table.name}_paired", title, ["First", "Second", *columns], rows, [note])
         if rows
