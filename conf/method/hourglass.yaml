@@ -7,10 +7,10 @@ crop:
   keep_aspect: true
 steps: {smoke: 6, cpu: 7000, full: 18000}
 batch_size: {smoke: 8, cpu: 32, full: 64}
-solver: {kind: muon, rate: 0.004, decay: 0.1, schedule: linear, floor: 0.0}
+solver: {kind: muon, rate: 0.006, decay: 0.1, schedule: linear, floor: 0.0}
 widths: {smoke: [48, 64, 96], cpu: [48, 64, 96, 128], full: [96, 128, 160, 192, 256]}
 stacks: {smoke: 1, cpu: 1, full: 2}
-sharpness: 0.5
+sharpness: 2.0
 mirror_average: true
 augment:
   rotation: 14.0

@@ -62,7 +62,7 @@ class Hourglass(LoopMethod):
 
     widths: tuple[int, ...] = (48, 64, 96, 128)
     stacks: int = 1
-    sharpness: float = 0.5
+    sharpness: float = 2.0
     mirror_average: bool = True
 
     def build(self) -> nn.Module:

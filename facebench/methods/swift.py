@@ -10,59 +10,73 @@ from facebench.pipeline.batches import Batch
 from facebench.schemes import Scheme
 from facebench.settings import require
 
+STRIDE = 3
+
 
 class TwoStep(nn.Module):
-    """Regresses a first shape from the coarsest map, then corrects it from the finest one."""
+    """Regresses a first shape from the coarsest map, then corrects it from the finest one.
 
-    def __init__(self, crop: Crop, scheme: Scheme, widths: list[int], hidden: int, read: int):
+    The correction ends in a linear polish, which reads the same map again at the corrected points.
+    """
+
+    def __init__(self, crop: Crop, scheme: Scheme, widths: tuple[int, ...], hidden: int, read: int):
         super().__init__()
-        self.size, self.unit = crop.size, crop.size / 32
-        coarse_side = crop.size // 2 ** (len(widths) + 1)
+        self.size, self.unit, points = crop.size, crop.size / 32, scheme.points
+        coarse_side = crop.size // STRIDE // 2 ** (len(widths) - 1)
         self.anchor = Anchor(scheme)
         self.stem = nn.Sequential(
-            Standardise(), conv(crop.channels, widths[0], 4, kernel=6), conv(widths[0], widths[0])
+            Standardise(), conv(crop.channels, widths[0], STRIDE, 5), conv(widths[0], widths[0])
         )
         self.pyramid = Pyramid(widths)
         self.summary = nn.Sequential(
             nn.Flatten(), nn.Linear(widths[-1] * coarse_side**2, hidden), nn.ReLU()
         )
-        self.first = Exact(hidden, 2 * scheme.points)
+        self.first = Exact(hidden, 2 * points)
         self.detail = conv(widths[0], read)
         self.mix = nn.Sequential(
-            nn.Linear(scheme.points * read + hidden, hidden), nn.LayerNorm(hidden), nn.ReLU()
+            nn.Linear(points * read + hidden, hidden), nn.LayerNorm(hidden), nn.ReLU()
         )
-        self.joint_move = Exact(hidden, 2 * scheme.points)
-        self.own_move = OwnMove(scheme.points, read)
+        self.joint_move, self.own_move = Exact(hidden, 2 * points), OwnMove(points, read)
+        self.polish, self.spread = OwnMove(points, read), Exact(2 * points, 2 * points)
 
-    def steps(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """The shape after each step, as (batch, points, 2) in crop pixels."""
+    def shapes(self, images: Tensor) -> list[Tensor]:
+        """The first, corrected and polished shapes, as (batch, points, 2) in crop pixels."""
         fine, coarse = self.pyramid(self.stem(images))
-        summary = self.summary(coarse)
+        summary, detail = self.summary(coarse), self.detail(fine).float()
         first = self.anchor.points + self.unit * self.first(summary).unflatten(1, (-1, 2))
-        local = read_at(self.detail(fine), first, self.size)
+
+        local = read_at(detail, first, self.size)
         mixed = self.mix(torch.cat([local.flatten(1), summary.float()], 1))
         move = self.joint_move(mixed).unflatten(1, (-1, 2)) + self.own_move(local)
-        return first, first.detach() + self.unit / 3 * move
+        corrected = first.detach() + self.unit / 3 * move
+
+        move = self.polish(read_at(detail, corrected, self.size))
+        move = move + self.spread(move.flatten(1)).unflatten(1, (-1, 2))
+        return [first, corrected, corrected + self.unit / 6 * move]
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.steps(images)[1]
+        return self.shapes(images)[-1]
 
 
 class Swift(LoopMethod):
-    """A small two-step network that runs in a fraction of a millisecond on one core."""
+    """A small two-step network that runs in a fraction of a millisecond on one core.
 
-    widths: tuple[int, ...] = (16, 32, 64)
+    `read` is the number of features that are read at each point.
+    """
+
+    crop = Crop(60, 1.2, grey=True)
+    widths: tuple[int, ...] = (16, 32, 48)
     hidden: int = 128
     read: int = 32
 
     def build(self) -> nn.Module:
-        stride = 2 ** (len(self.widths) + 1)
-        require(self.crop.size % stride == 0, f"the crop size must be a multiple of {stride}")
-        self.model = TwoStep(self.crop, self.schemes[0], list(self.widths), self.hidden, self.read)
+        whole = STRIDE * 2 ** (len(self.widths) - 1)
+        require(self.crop.size % whole == 0, f"the crop size must be a multiple of {whole}")
+        self.model = TwoStep(self.crop, self.schemes[0], self.widths, self.hidden, self.read)
         return self.model
 
     def objective(self, batch: Batch, done: Tensor) -> Tensor:
         scheme = self.schemes[0]
-        shapes = torch.stack(self.model.steps(batch.images))
-        first, second = mean_error(shapes, batch.points[scheme.name], scheme).mean(1)
-        return 0.5 * first + second
+        shapes = torch.stack(self.model.shapes(batch.images))
+        errors = mean_error(shapes, batch.points[scheme.name], scheme).mean(1)
+        return 0.5 * errors[:-1].mean() + errors[-1]
