@@ -7,6 +7,7 @@ from argparse import Namespace
 import numpy as np
 
 from facebench.cli.data import dataset_settings
+from facebench.datasets.base import open_dataset
 from facebench.datasets.images import ImageFile
 from facebench.errors import FacebenchError, choose
 from facebench.evaluation.prediction_files import write_csv, write_predictions
@@ -19,6 +20,7 @@ from facebench.records.latency import write_latency
 from facebench.records.store import results_of
 from facebench.records.training import Training, read_training
 from facebench.records.weights import read_weights, write_weights
+from facebench.registry import DATASETS
 from facebench.reporting.summary import console_table, summary_row
 from facebench.settings import require
 
@@ -26,7 +28,10 @@ from facebench.settings import require
 def _test(options: Namespace, training: Training, displacement: float = 0.0) -> Test:
     """The test that the options ask for. On the model's own test set, its boxes are the default."""
     settings = dataset_settings(options, default=training.dataset)
-    boxes = options.boxes or (training.boxes if settings["name"] == training.dataset else None)
+    own = {training.dataset}
+    if training.dataset in DATASETS.built_in:  # 300w_lifted's own test set is also 300w.
+        own.add(open_dataset(training.dataset).labels(training.schemes[0].name)[0])
+    boxes = options.boxes or (training.boxes if settings["name"] in own else None)
     return Loader().test(TestSpec(settings, boxes, displacement))
 
 
@@ -36,11 +41,8 @@ def evaluate(options: Namespace) -> None:
 
     model = TrainedPredictor(options.model, options.variant, options.scheme)
     test = _test(options, model.training, options.displacement)
-    choose(
-        f"scheme of {test.dataset.name}",
-        options.scheme or next(iter(test.faces.schemes)),
-        test.faces.schemes,
-    )
+    if options.scheme:
+        choose(f"scheme of {test.dataset.name}", options.scheme, test.faces.schemes)
     run = options.model if options.model.is_dir() else options.runs / model.training.name
     folder = score_model(model, test, run)
     results = [
@@ -94,6 +96,11 @@ def _on_image(model: Predictor, options: Namespace) -> tuple[list[str], Array]:
 def _on_dataset(model: Predictor, options: Namespace) -> tuple[list[str], Array]:
     require(not (options.box or options.draw_moves), "--box and --draw-moves go with an IMAGE")
     test = _test(options, model.training)
+    if options.output and options.output.suffix == "":
+        inside = options.output.resolve().is_relative_to(test.dataset.folder.resolve())
+        require(
+            not inside, f"{options.output}: .pts files there could replace the dataset's labels"
+        )
     faces, points = test.faces, model.on_faces(test.faces)
     print(f"{len(faces)} faces of {test.dataset.name}, from {test.boxes} boxes", file=sys.stderr)
     if options.draw:

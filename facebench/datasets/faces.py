@@ -99,6 +99,12 @@ class Faces:
         """A hash of the ids, the subsets and one scheme's labels."""
         return digest(self.ids, self.subsets.tolist(), _rounded(self.points[scheme]))
 
+    def input_digest(self) -> str:
+        """A hash of the images and boxes. Empty if only labels were read."""
+        return (
+            digest(_rounded(self.boxes), [i.digest() for i in self.images]) if self.images else ""
+        )
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the labels, boxes and images. Paths and dates play no part."""

@@ -66,8 +66,9 @@ class Folder(Dataset):
         require(share is None or 0 < share < 1, "test_share must lie between 0 and 1")
         images = [p for p in files if p.suffix.lower() in IMAGE_SUFFIXES]
         for face in sorted(reader(labels, images), key=lambda face: face.id):
-            draw = zlib.crc32(str(face.photo).encode()) / 2**32
-            if share is None or (draw < share) == (split == "test"):
+            if share is None or (zlib.crc32(str(face.photo).encode()) / 2**32 < share) == (
+                split == "test"
+            ):
                 yield face
 
     def _name(self, path: Path) -> str:

@@ -21,13 +21,15 @@ UNKNOWN_BOXES = "unknown"
 class Protocol:
     """A test. Two numbers may be compared only if their protocols are equal.
 
-    `labels` is a hash of the faces' ids and labels, so a reduced or edited copy is another test.
+    `labels` is a hash of the faces' ids and labels, and `inputs` one of their images and boxes, so
+    a reduced or edited copy is another test. Predictions made elsewhere have no `inputs`.
     """
 
     dataset: str
     subset: str
     faces: int
     labels: str
+    inputs: str
     scheme: str
     boxes: str
     displacement: float
@@ -100,7 +102,8 @@ def score_faces(
     scores = []
     for subset, rows in subsets(faces).items():
         part = faces.take(rows)
-        labels, by_face = part.label_digest(scheme), errors[:, rows].mean(-1)
+        hashes = part.label_digest(scheme), part.input_digest()
+        by_face = errors[:, rows].mean(-1)
         official = sum(faces.official.values()) if subset == FULL else faces.official.get(subset)
         count = (
             [f"{len(rows)}/{official} test faces"] if official not in (0, None, len(rows)) else []
@@ -111,7 +114,7 @@ def score_faces(
             scores.append(
                 Score(
                     Protocol(
-                        test_set, subset, len(rows), labels, scheme, boxes, displacement, names[i]
+                        test_set, subset, len(rows), *hashes, scheme, boxes, displacement, names[i]
                     ),
                     ids[rows],
                     by_face[i],

@@ -14,6 +14,7 @@ from facebench.records.evaluation import (
     write_evaluation,
 )
 from facebench.records.identity import source_digest
+from facebench.records.provenance import provenance
 from facebench.records.training import read_training
 from facebench.registry import METRICS
 
@@ -32,7 +33,8 @@ def record_outcomes(
     """`scored` holds each output's variant, points and scores, the primary first."""
     outcomes = [Outcome(variant, scores, mean_layout(points)) for variant, points, scores in scored]
     predictions = [points for _, points, _ in scored]
-    write_evaluation(folder, Evaluation(outcomes, _plugin_metrics()), ids, predictions, dataset)
+    evaluation = Evaluation(outcomes, _plugin_metrics(), provenance())
+    write_evaluation(folder, evaluation, ids, predictions, dataset)
 
 
 def is_done(folder: Path) -> bool:

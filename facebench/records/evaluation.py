@@ -10,7 +10,6 @@ from facebench.datasets.faces import FULL
 from facebench.evaluation.scores import Protocol, Score
 from facebench.files import MIB, reading, write_json, writing
 from facebench.geometry import Array, Crop, extent
-from facebench.records.provenance import provenance
 from facebench.records.training import FORMAT, versioned
 from facebench.settings import validated
 
@@ -35,6 +34,7 @@ class Evaluation:
 
     outcomes: list[Outcome]
     metrics: dict[str, str]
+    provenance: dict[str, str]
 
 
 def mean_layout(predicted: Array) -> Array:
@@ -85,7 +85,7 @@ def write_evaluation(
         }
         for outcome in evaluation.outcomes
     ]
-    content = {"format": FORMAT, "provenance": provenance(), "metrics": evaluation.metrics}
+    content = {"format": FORMAT, "provenance": evaluation.provenance, "metrics": evaluation.metrics}
     write_json(folder / EVALUATION_FILE, content | {"outcomes": outcomes})
 
 
@@ -119,7 +119,7 @@ def read_evaluation(folder: Path) -> Evaluation:
                     )
                 )
             outcomes.append(Outcome(outcome["variant"], scores, np.array(outcome["layout"], float)))
-        return Evaluation(outcomes, content["metrics"])
+        return Evaluation(outcomes, content["metrics"], content["provenance"])
 
 
 def read_points(folder: Path, index: int) -> tuple[dict[str, object], dict[str, Array]]:

@@ -17,7 +17,7 @@ def provenance() -> dict[str, str]:
         name: str(sys.modules[name].__version__) for name in LIBRARIES if name in sys.modules
     }
     return {
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "created": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "commit": _commit(),
         "facebench": version("facebench"),
         "python": platform.python_version(),

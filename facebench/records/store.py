@@ -1,8 +1,8 @@
 """Folders of runs: finding their records, and copying the compact part."""
 
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from facebench.errors import FacebenchError
@@ -25,6 +25,7 @@ class Result:
     layout: Array
     folder: Path
     outcome: int
+    created: str
     latency: Latency | None
 
     @property
@@ -54,20 +55,37 @@ def evaluations_of(run: Path) -> list[Path]:
 
 
 def results_of(training: Training, folder: Path) -> list[Result]:
-    outcomes, latency = read_evaluation(folder).outcomes, read_latency(folder.parent.parent)
+    evaluation, latency = read_evaluation(folder), read_latency(folder.parent.parent)
+    primary, created = evaluation.outcomes[0].variant, evaluation.provenance.get("created", "")
     return [
         Result(
             training,
             o.variant,
-            o.variant == outcomes[0].variant,
+            o.variant == primary,
             score,
             o.layout,
             folder,
             index,
+            created,
             latency,
         )
-        for index, o in enumerate(outcomes)
+        for index, o in enumerate(evaluation.outcomes)
         for score in o.scores
+    ]
+
+
+def joined(results: Sequence[Result]) -> list[Result]:
+    """Give predictions made elsewhere the protocol of the newest run on the same labels and boxes.
+
+    They were scored without images, so their protocol lacks that one part.
+    """
+    protocols = [r.score.protocol for r in sorted(results, key=lambda result: result.created)]
+    whole = {replace(p, inputs=""): p for p in protocols if p.inputs}
+    return [
+        replace(r, score=replace(r.score, protocol=whole[r.score.protocol]))
+        if r.score.protocol in whole
+        else r
+        for r in results
     ]
 
 

@@ -19,7 +19,9 @@ LEGEND = (
 )
 
 
-def _beside(filled: Filled, line: Line, column: Column) -> tuple[float | None, float | None, str]:
+def _beside(
+    filled: Filled, line: Line, column: Column, threshold: float
+) -> tuple[float | None, float | None, str]:
     """The published figure for one of our cells, our difference from it, or why there is none."""
     published = filled.table.published
     quoted = published.row(line.row.published) if published else None
@@ -28,6 +30,8 @@ def _beside(filled: Filled, line: Line, column: Column) -> tuple[float | None, f
     figure = seeds.figure(column.metric) if seeds else None
     if quoted and quoted.normalizer not in (None, column.normalizer):
         return value, None, _normalizer(quoted)
+    if column.metric != "nme" and threshold != THRESHOLD:
+        return value, None, f"at {THRESHOLD:g}"
     partial = seeds and any(note.endswith("test faces") for note in seeds.score.notes)
     return value, None if value is None or figure is None or partial else figure[0] - value, ""
 
@@ -44,11 +48,8 @@ def _ours(filled: Filled, line: Line, threshold: float, beside: bool) -> list[st
             seeds.shown(column.metric, threshold) if seeds else NOT_RUN * line.row.has(column)
         )
         if beside:
-            value, difference, caveat = _beside(filled, line, column)
-            comparable = difference is not None and (
-                column.metric == "nme" or threshold == THRESHOLD
-            )
-            remark = f"{difference:+.2f}" if comparable else caveat
+            value, difference, caveat = _beside(filled, line, column, threshold)
+            remark = caveat if difference is None else f"{difference:+.2f}"
             cells.append("" if value is None else f"{value:.2f}" + f" ({remark})" * bool(remark))
     return cells
 
@@ -87,7 +88,9 @@ def _notes(filled: Filled, reasons: Reasons, threshold: float) -> list[str]:
     ]
     notes += [f"Not run: {reason}." for reason in absent]
     if filled.set_aside:
-        notes.append("Results on other faces or labels are left out here; they are in summary.csv.")
+        notes.append(
+            "Results on other faces, labels or images are left out here; they are in summary.csv."
+        )
     if table.published:
         notes.append(f"Published: {table.published.source}. In parentheses, ours less theirs.")
         notes += [f"Audit: {finding}" for finding in audit(table.published)]
@@ -179,7 +182,7 @@ def csv_rows(
                 "column": column.title,
                 "metric": column.metric,
             }
-            value, difference, caveat = _beside(filled, line, column)
+            value, difference, caveat = _beside(filled, line, column, threshold)
             if seeds := line.cells.get(column.title):
                 mean, spread = seeds.figure(column.metric, threshold) or (None, None)
                 low, high = seeds.score.interval if column.metric == "nme" else (None, None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from facebench.evaluation.metrics import NORMALIZERS
 from facebench.evaluation.scores import Protocol, compare
+from facebench.files import digest
 from facebench.records.store import Result
 from facebench.records.training import slug
 from facebench.reporting.grid import Grid
@@ -58,7 +59,10 @@ class Standing:
                 for other in others
             ]
             grid.rows.append([label, seeds.trained, *figures, *means, "; ".join(seeds.first.notes)])
-        grid.notes = [LEGEND.format(threshold)]
+        hashes = (
+            f"Labels {self.protocol.labels}; images and boxes {self.protocol.inputs or 'unknown'}."
+        )
+        grid.notes = [LEGEND.format(threshold), hashes]
         return grid
 
     def paired(self) -> Grid | None:
@@ -72,7 +76,7 @@ def standings(results: Sequence[Result]) -> list[Standing]:
     tests: dict[tuple[object, ...], list[Seeds]] = {}
     for seeds in by_family(results):
         p = seeds.first.score.protocol
-        key = (p.dataset, p.scheme, p.boxes, p.displacement, -p.faces, p.subset, p.labels)
+        key = (p.dataset, p.scheme, p.boxes, p.displacement, -p.faces, p.subset, p.labels, p.inputs)
         tests.setdefault(key, []).append(seeds)
     found, main = [], next(iter(NORMALIZERS))
     for _, members in sorted(tests.items()):
@@ -85,7 +89,8 @@ def standings(results: Sequence[Result]) -> list[Standing]:
         )
         p = ranked[0].score.protocol
         moved = f"{p.displacement:g}" if p.displacement else ""
-        name = f"{slug(f'{p.dataset} {p.scheme} {p.boxes} {moved} {p.subset}')}-{p.labels[:4]}"
+        words = f"{p.dataset} {p.scheme} {p.boxes} {moved} {p.subset}"
+        name = f"{slug(words)}-{digest(p.labels, p.inputs)[:4]}"
         others = {key: seeds for key, seeds in named.items() if key[2] != main}
         found.append(Standing(name, p, distinct([(s.label, s) for s in ranked]), others))
     return found

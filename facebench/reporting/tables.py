@@ -102,9 +102,8 @@ def fill(table: Table, results: Sequence[Result]) -> Filled:
 
 
 def _leading_protocol(results: list[Result]) -> Protocol:
-    """Among tests that differ only in their faces or labels: the largest, then the most used."""
-    protocols = [result.score.protocol for result in results]
-    return max(set(protocols), key=lambda p: (p.faces, protocols.count(p), p.labels))
+    """Among tests that differ only in their faces: the largest, then the one last evaluated on."""
+    return max(results, key=lambda r: (r.score.protocol.faces, r.created)).score.protocol
 
 
 def _lines(row: Row, in_column: dict[str, list[Result]]) -> list[Line]:

@@ -119,6 +119,11 @@ def test_bad_input_gives_a_clear_error(trained, cli, photo, words, message):
     assert message in cli("predict", trained("swift"), *words, status=1).err
 
 
+def test_predictions_never_replace_a_datasets_labels(trained, cli, w300):
+    words = ["predict", trained("swift"), "--dataset", "300w", "--output", w300.root]
+    assert "could replace the dataset's labels" in cli(*words, status=1).err
+
+
 def test_an_array_must_be_bytes_and_may_be_grey(trained):
     model, grey = (
         load_model(trained("swift")),

@@ -6,8 +6,10 @@ import subprocess
 import pytest
 from helpers import ROOT, noisy_predictions, spec
 
+from facebench import load_dataset
+from facebench.evaluation.prediction_files import write_predictions
 from facebench.jobs.run import run
-from facebench.records.store import collect
+from facebench.records.store import collect, read_results
 from facebench.reporting.definitions import find_tables
 from facebench.reporting.published import audit, read_published
 from facebench.reporting.report import text_files
@@ -117,6 +119,26 @@ def test_other_boxes_never_share_a_table_or_a_curve(tmp_path, mine, cli):
     assert all(
         row["notes"].startswith("synthetic") for row in read_csv(tmp_path / "report/summary.csv")
     )
+
+
+def test_a_replaced_test_image_is_another_test_and_tables_show_the_newer(w300, tmp_path, mine, cli):
+    mine.write_text(TABLE.replace("synthetic", "300w"))
+    job, ibug = spec("sdm", tmp_path / "runs", dataset={"name": "300w"}), w300.root / "ibug"
+    run(job)
+    shutil.copy(ibug / "51_1.png", ibug / "50_1.png")
+    newer = read_results(run(job))[0]
+    faces = load_dataset("300w")
+    write_predictions(tmp_path / "p.csv", faces.ids, faces.points["68"] + 0.2)
+    cli("score", "p.csv", "--dataset", "300w", "--boxes", "detector", "--save", "outside")
+    cli("report", "--tables", "tables")
+
+    assert (tmp_path / "report/summary.md").read_text().count("## 300w full") == 2
+    shown = {
+        row["row"]: float(row["value"])
+        for row in read_csv(tmp_path / "report/tables/mine.csv")[::2]
+    }
+    assert list(shown) == ["outside", "sdm"]
+    assert shown["sdm"] == pytest.approx(newer[6].score.nme)
 
 
 def test_a_damaged_record_does_not_sink_the_report(tmp_path, cli):
