@@ -74,8 +74,17 @@ def seconds(action: Callable[[], object], repeats: int = 5, warm_up: bool = True
 
 
 def share_of_limit(operations: float, precision: str, device: torch.device) -> str:
-    """Compare floating-point operations a second with those of a large matrix product."""
-    size = 8192 if device.type == "cuda" else 2048
-    matrix = torch.randn(size, size, device=device).to(getattr(torch, precision))
-    limit = 2 * size**3 / seconds(lambda: matrix @ matrix)
-    return f"{operations / limit:.0%} of a {precision} matrix product ({limit / 1e9:.0f} GFLOP/s)"
+    """Compare floating-point operations a second with the best that torch reaches on this machine.
+
+    That is a large matrix product or a large convolution: on some CPUs the BLAS is the slower.
+    """
+    dtype, scale = getattr(torch, precision), 4 if device.type == "cuda" else 1
+    matrix = torch.randn(2048 * scale, 2048 * scale, device=device).to(dtype)
+    maps, kernels = (
+        torch.randn(shape, device=device).to(dtype, memory_format=torch.channels_last)
+        for shape in ((8 * scale**3, 256, 34, 34), (256, 256, 3, 3))
+    )
+    product = 2 * len(matrix) ** 3 / seconds(lambda: matrix @ matrix)
+    convolution = 2 * len(maps) * 32**2 * kernels.numel() / seconds(lambda: torch.conv2d(maps, kernels))
+    rates = {"matrix product": product, "convolution": convolution}
+    return ", ".join(f"{operations / r:.0%} of a {name} ({r / 1e9:.0f} GFLOP/s)" for name, r in rates.items())
