@@ -1,4 +1,4 @@
-"""CFT: coarse-to-fine training (Shao et al., ICASSP 2016), the parent of MCNet."""
+"""CFT: coarse-to-fine training (Shao et al., ICME 2016), the parent of MCNet."""
 
 import torch
 from torch import Tensor, nn
