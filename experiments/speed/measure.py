@@ -85,6 +85,10 @@ def share_of_limit(operations: float, precision: str, device: torch.device) -> s
         for shape in ((8 * scale**3, 256, 34, 34), (256, 256, 3, 3))
     )
     product = 2 * len(matrix) ** 3 / seconds(lambda: matrix @ matrix)
-    convolution = 2 * len(maps) * 32**2 * kernels.numel() / seconds(lambda: torch.conv2d(maps, kernels))
+    convolution = (
+        2 * len(maps) * 32**2 * kernels.numel() / seconds(lambda: torch.conv2d(maps, kernels))
+    )
     rates = {"matrix product": product, "convolution": convolution}
-    return ", ".join(f"{operations / r:.0%} of a {name} ({r / 1e9:.0f} GFLOP/s)" for name, r in rates.items())
+    return ", ".join(
+        f"{operations / r:.0%} of a {name} ({r / 1e9:.0f} GFLOP/s)" for name, r in rates.items()
+    )

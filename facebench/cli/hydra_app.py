@@ -132,8 +132,10 @@ def launch(arguments: Sequence[str], config_name: str = "config", show: bool = T
     options = [word for word in arguments if not _is_override(word)]
     overrides = [_quoted(word) for word in arguments if _is_override(word)]
     outer, sys.argv = sys.argv, ["facebench run", *options, *overrides]
+    level = logging.root.level
     try:
         with short_errors():
             hydra.main(f"pkg://{CONFIG_MODULE}", config_name, version_base="1.3")(task)()
     finally:
         sys.argv = outer
+        logging.root.setLevel(level)  # Hydra lowers it, and the PDF writer would then chatter.

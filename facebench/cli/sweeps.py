@@ -40,7 +40,8 @@ def demo(options: Namespace) -> None:
     choose("budget", options.budget, BUDGETS)
     sweep = ["method=mean_shape,mcnet,madcl", "dataset=synthetic", f"budget={options.budget}"]
     launch(["--multirun", *sweep, f"runs={folder}"], show=False)
-    results, problems = collect([options.out])
+    found, problems = collect([options.out])
+    results = [result for result in found if result.training.budget == options.budget]
     _, figures = write_report(options.out / "report", results, problems=problems)
     print(
         "\n"

@@ -89,6 +89,7 @@ def test_two_sweeps_at_once_train_each_run_once(tmp_path):
 
 def test_the_demo_prints_its_table_and_where_the_curve_is(cli, tmp_path):
     shown = cli("demo", "--budget", "smoke", "--out", "my demo").out
+    assert "pruned" not in shown
     assert all(name in shown for name in ("mean_shape", "mcnet", "madcl", "synthetic"))
     assert (tmp_path / shown.partition("CED curve: ")[2].splitlines()[0]).is_file()
 

@@ -1,0 +1,70 @@
+"""The manual's examples run as they are written."""
+
+import csv
+import re
+
+import numpy as np
+from facebench.experiments.speed import __main__ as speed
+from helpers import ROOT
+from PIL import Image
+
+from facebench import load_dataset, load_model
+from facebench.evaluation.metrics import landmark_errors
+
+
+def block(page, language, index=0):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)[index]
+
+
+def test_the_notebook_example(tmp_path, capsys):
+    exec(block("protocols.md", "python"), {})
+    assert "the first is better" in capsys.readouterr().out
+    assert (tmp_path / "ced.pdf").stat().st_size > 1000
+
+
+def test_the_dataset_and_metric_example(tmp_path, cli):
+
+    faces = load_dataset("synthetic").take(range(6))
+    for row, (image, points) in enumerate(zip(faces.images, faces.points["68"], strict=True)):
+        folder = tmp_path / "data/mine" / ("train" if row < 4 else "test")
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image.read()[0]).save(folder / f"{row}.png")
+        np.save(folder / f"{row}.npy", points)
+    (tmp_path / "é.py").write_text(block("extending.md", "python"))
+    cli("run", "plugins=[é.py]", "method=mean_shape", "dataset=mine")
+    cli("report")
+    with (tmp_path / "report/summary.csv").open() as file:
+        assert all(float(row["nme_mouth"]) > 0 for row in csv.DictReader(file))
+
+
+def test_the_table_example(tmp_path, cli):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/crop_size.yaml").write_text(block("extending.md", "yaml"))
+    for line in block("extending.md", "sh").splitlines():
+        cli(*line.split()[1:])
+    table = (tmp_path / "report/tables/crop_size.md").read_text()
+    assert "paired comparisons" in table and "not run" not in table
+
+
+def test_the_released_weights_find_a_real_face(real):
+    faces = load_dataset("300w", root=real("300w"), boxes="ground_truth").few(10)
+    for name in ("swift", "mcnet"):
+        model = load_model(ROOT / f"results/weights/{name}.safetensors")
+        errors = landmark_errors(
+            model.on_faces(faces), faces.points["68"], faces.schemes["68"], "inter_ocular"
+        )
+        assert errors.mean() < 6
+
+
+def test_the_speed_benchmark_can_be_rehearsed(monkeypatch, capsys):
+    names = ["mcnet_training", "first_cache", "commands", "growth"]
+    monkeypatch.setenv("FACEBENCH_CACHE", "cache")
+    monkeypatch.setattr(
+        "sys.argv", ["speed", *names, "--dataset", "synthetic", "--effort", "0.002"]
+    )
+    speed.main()
+    shown = capsys.readouterr().out
+    assert all(
+        path in shown for path in ("usual loop", "cv2.imread", "report, 2 runs", "score, 200 faces")
+    )
