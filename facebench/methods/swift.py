@@ -64,10 +64,10 @@ class Swift(LoopMethod):
     `read` is the number of features that are read at each point.
     """
 
-    crop = Crop(60, 1.2, grey=True)
-    widths: tuple[int, ...] = (16, 32, 48)
+    crop = Crop(72, 1.2, grey=True)
+    widths: tuple[int, ...] = (16, 32, 32, 48)
     hidden: int = 128
-    read: int = 32
+    read: int = 16
 
     def build(self) -> nn.Module:
         whole = STRIDE * 2 ** (len(self.widths) - 1)
