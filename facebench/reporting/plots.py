@@ -101,7 +101,12 @@ def latency_plot(points: Sequence[tuple[str, float, float]], x: str, y: str, not
     for label, latency, error in points:
         axes.plot(latency, error, "o", color=COLOURS[0])
         axes.annotate(
-            label, (latency, error), xytext=(5, 3), textcoords="offset points", fontsize=8
+            label,
+            (latency, error),
+            xytext=(0, 6),
+            textcoords="offset points",
+            ha="center",
+            fontsize=8,
         )
     return figure
 
