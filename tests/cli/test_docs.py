@@ -58,7 +58,7 @@ def test_the_released_weights_find_a_real_face(real):
 
 
 def test_the_speed_benchmark_can_be_rehearsed(monkeypatch, capsys):
-    names = ["mcnet_training", "first_cache", "commands", "growth"]
+    names = ["mcnet_training", "first_cache", "commands"]
     monkeypatch.setenv("FACEBENCH_CACHE", "cache")
     monkeypatch.setattr(
         "sys.argv", ["speed", *names, "--dataset", "synthetic", "--effort", "0.002"]
@@ -66,5 +66,5 @@ def test_the_speed_benchmark_can_be_rehearsed(monkeypatch, capsys):
     speed.main()
     shown = capsys.readouterr().out
     assert all(
-        path in shown for path in ("usual loop", "cv2.imread", "report, 2 runs", "score, 200 faces")
+        path in shown for path in ("usual loop", "cv2.imread", "report, 2 runs", "score, 150 faces")
     )

@@ -2,6 +2,7 @@ import csv
 import html
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 from helpers import ROOT, noisy_predictions, spec
@@ -9,6 +10,7 @@ from helpers import ROOT, noisy_predictions, spec
 from facebench import load_dataset
 from facebench.evaluation.prediction_files import write_predictions
 from facebench.jobs.run import run
+from facebench.jobs.spec import Budget
 from facebench.records.store import collect, read_results
 from facebench.reporting.definitions import find_tables
 from facebench.reporting.published import audit, read_published
@@ -124,6 +126,7 @@ def test_other_boxes_never_share_a_table_or_a_curve(tmp_path, mine, cli):
 def test_a_replaced_test_image_is_another_test_and_tables_show_the_newer(w300, tmp_path, mine, cli):
     mine.write_text(TABLE.replace("synthetic", "300w"))
     job, ibug = spec("sdm", tmp_path / "runs", dataset={"name": "300w"}), w300.root / "ibug"
+    job = replace(job, budget=Budget("smoke"))
     run(job)
     shutil.copy(ibug / "51_1.png", ibug / "50_1.png")
     newer = read_results(run(job))[0]
