@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from facebench.evaluation.metrics import auc, ced
 from facebench.geometry import Array
@@ -95,6 +96,7 @@ def line_plot(lines: Sequence[tuple[str, Any, Any]], x: str, y: str, notes: str)
 def latency_plot(points: Sequence[tuple[str, float, float]], x: str, y: str, notes: str) -> Figure:
     figure, axes = _chart(x, y, notes)
     axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
     axes.margins(0.15)
