@@ -15,7 +15,7 @@ register_metric = METRICS.register
 
 _LAZY = {
     "api": ("load_dataset", "score", "plot_ced"),
-    "evaluation.scores": ("compare",),
+    "evaluation.comparison": ("compare",),
     "evaluation.metrics": ("Scored",),
     "inference.loading": ("load_model",),
     "jobs.conformance": ("check_method",),
@@ -29,7 +29,8 @@ _LAZY = {
     "methods.network": ("NetworkMethod", "LoopMethod", "TorchMethod"),
     "pipeline.augment": ("Augment",),
     "training.solver": ("Solver",),
-    "training.trainer": ("Stage", "Trainer"),
+    "training.stage": ("Stage",),
+    "training.trainer": ("Trainer",),
 }
 _MODULES = {name: module for module, names in _LAZY.items() for name in names}
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from facebench.datasets.base import open_dataset
 from facebench.datasets.faces import Faces
 from facebench.errors import FacebenchError
+from facebench.evaluation.comparison import require_same_protocol
 from facebench.evaluation.metrics import THRESHOLD
 from facebench.evaluation.prediction_files import as_points
-from facebench.evaluation.scores import require_same_protocol
 from facebench.jobs.score import Scoring, score_file, score_predictions
 
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ import yaml
 from facebench.errors import FacebenchError
 
 MIB = 2**20
+FORMAT = 1
+"""The version of everything that facebench stores."""
 
 
 @contextmanager
@@ -102,3 +105,18 @@ def locate(folder: Path, relative: str) -> Path:
 def spreadsheet_text(text: str) -> str:
     """Keep a spreadsheet from running a CSV cell as a formula."""
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def slug(text: str) -> str:
+    """Text as a safe part of a file's name."""
+    return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:60]
+
+
+def versioned(content: dict[str, Any], where: object) -> dict[str, Any]:
+    """Check stored content's format version, and return the rest of it."""
+    if content["format"] != FORMAT:
+        raise FacebenchError(
+            f"{where}: its format is {content['format']}, newer than this facebench's {FORMAT}; "
+            "upgrade facebench"
+        )
+    return {key: value for key, value in content.items() if key != "format"}

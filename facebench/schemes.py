@@ -99,32 +99,6 @@ def _ibug_scheme(jaw: int) -> Scheme:
     )
 
 
-_COFW_MIRROR = (
-    1,
-    0,
-    3,
-    2,
-    6,
-    7,
-    4,
-    5,
-    9,
-    8,
-    11,
-    10,
-    14,
-    15,
-    12,
-    13,
-    17,
-    16,
-    19,
-    18,
-    20,
-    21,
-    23,
-    22,
-)
 SCHEMES = {
     "68": _ibug_scheme(jaw=17),
     "84": _ibug_scheme(jaw=33),
@@ -133,7 +107,11 @@ SCHEMES = {
         points=29,
         outer_eyes=(8, 9),
         pupils=((16,), (17,)),
-        mirror_pairs=tuple((i, j) for i, j in enumerate(_COFW_MIRROR) if i < j),
+        mirror_pairs=(
+            *((0, 1), (2, 3), (4, 6), (5, 7)),  # Brows.
+            *((8, 9), (10, 11), (12, 14), (13, 15), (16, 17)),  # Eyes.
+            *((18, 19), (22, 23)),  # Nose and mouth.
+        ),
         regions={
             "left eye": (0, 2, 4, 5, 8, 10, 12, 13, 16),
             "right eye": (1, 3, 6, 7, 9, 11, 14, 15, 17),

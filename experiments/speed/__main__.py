@@ -6,11 +6,10 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from facebench.experiments.speed import data, inference, training
-from facebench.experiments.speed.measure import Bench
-
 from facebench.errors import FacebenchError, choose
-from facebench.jobs.spec import Loader
+from facebench.experiments.speed import cache, commands, inference, training
+from facebench.experiments.speed.measure import Bench
+from facebench.jobs.loader import Loader
 from facebench.training.runtime import Runtime
 
 BENCHMARKS = {
@@ -20,9 +19,9 @@ BENCHMARKS = {
         training.madcl_encoders,
         inference.mcnet_inference,
         inference.swift_inference,
-        data.first_cache,
-        data.commands,
-        data.growth,
+        cache.first_cache,
+        commands.commands,
+        commands.growth,
     )
 }
 

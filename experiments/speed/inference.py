@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+
 from facebench.experiments.speed.measure import (
     MCNET_OPERATIONS,
     Bench,
@@ -16,7 +17,6 @@ from facebench.experiments.speed.measure import (
     seconds,
     share_of_limit,
 )
-
 from facebench.geometry import Array
 from facebench.inference.export import export_onnx
 from facebench.inference.exported import ExportedPredictor
@@ -52,7 +52,7 @@ def mcnet_inference(bench: Bench) -> Iterator[Row]:
 
 def swift_inference(bench: Bench) -> Iterator[Row]:
     _, swift = _exported(bench, "swift", {})
-    faces = bench.loader.faces({"name": bench.dataset}, "test", None, None)[1]
+    faces = bench.faces("test")
     decoded = [
         (faces.images[i].read()[0], faces.boxes[i])
         for i in np.flatnonzero(faces.subsets == "challenging")

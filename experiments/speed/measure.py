@@ -9,10 +9,12 @@ from typing import Any
 
 import torch
 
-from facebench.jobs.plan import with_settings
-from facebench.jobs.recipes import recipe
-from facebench.jobs.spec import Budget, Loader, RunSpec
-from facebench.jobs.train import Job, prepare, train
+from facebench.datasets.faces import Faces
+from facebench.jobs.loader import Loader
+from facebench.jobs.prepare import Job, prepare
+from facebench.jobs.recipes import recipe, with_settings
+from facebench.jobs.spec import Budget, RunSpec
+from facebench.jobs.train import train
 from facebench.records.training import read_training
 from facebench.registry import METHODS
 from facebench.training.runtime import Runtime
@@ -41,6 +43,9 @@ class Bench:
 
     def steps(self, count: int) -> int:
         return max(2, round(count * self.effort))
+
+    def faces(self, split: str) -> Faces:
+        return self.loader.faces({"name": self.dataset}, split, None, None)[1]
 
     def train(self, method: str, settings: dict[str, Any], precision: str = "auto") -> Job:
         """Train with the `cpu` recipe but for `settings`, through the code that `run` uses."""

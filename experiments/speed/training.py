@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
+
 from facebench.experiments.speed.measure import (
     MCNET_OPERATIONS,
     Bench,
@@ -14,8 +15,7 @@ from facebench.experiments.speed.measure import (
     share_of_limit,
 )
 from facebench.experiments.speed.usual_loop import usual_rate
-
-from facebench.jobs.train import Job
+from facebench.jobs.prepare import Job
 from facebench.methods.network import LoopMethod
 from facebench.pipeline.batches import FaceBank
 from facebench.training.runtime import Runtime
@@ -24,7 +24,7 @@ from facebench.training.runtime import Runtime
 def mcnet_training(bench: Bench) -> Iterator[Row]:
     runtime = Runtime.start()
     scale = 20 if runtime.device.type == "cuda" else 1
-    faces = bench.loader.faces({"name": bench.dataset}, "train", None, None)[1]
+    faces = bench.faces("train")
     usual = usual_rate(faces, runtime.device, bench.steps(60 * scale))
     for precision in ["float32", "bfloat16"][: 1 + runtime.bfloat16]:
         job = bench.train(

@@ -8,7 +8,7 @@ from facebench.files import read_yaml
 from facebench.jobs.recipes import conf_folder
 from facebench.registry import DATASETS, METHODS, METRICS, Registry
 from facebench.reporting.definitions import table_files
-from facebench.reporting.summary import aligned
+from facebench.reporting.terminal import aligned
 
 
 def _about(registry: Registry, name: str) -> str:

@@ -10,10 +10,10 @@ from typing import Any
 
 from facebench.datasets.base import open_dataset
 from facebench.errors import FacebenchError
-from facebench.evaluation.scores import compare
+from facebench.evaluation.comparison import compare
+from facebench.files import slug
 from facebench.jobs.score import Scoring, score_file
-from facebench.records.training import slug
-from facebench.reporting.summary import aligned, scores_table
+from facebench.reporting.terminal import aligned, scores_table
 from facebench.settings import require
 
 MAX_LISTED = 50

@@ -22,7 +22,7 @@ from facebench.jobs.recipes import recipe
 from facebench.jobs.spec import RunSpec
 from facebench.records.store import read_results
 from facebench.registry import DATASETS, METHODS, load_plugins
-from facebench.reporting.summary import console_table
+from facebench.reporting.terminal import console_table
 from facebench.settings import BUDGETS, validated
 
 log = logging.getLogger(__name__)
@@ -103,7 +103,7 @@ def to_spec(config: DictConfig) -> RunSpec:
 
 def job(config: DictConfig, show: bool) -> None:
     """One job. In a sweep, Hydra goes on after a failure and raises the first at the end."""
-    from facebench.jobs.run import failure_file, run
+    from facebench.jobs.run import failure_file, failure_line, run
 
     spec, state = to_spec(config), HydraConfig.get()
     in_sweep = state.mode == RunMode.MULTIRUN
@@ -112,10 +112,7 @@ def job(config: DictConfig, show: bool) -> None:
     except Exception as error:
         if not in_sweep:
             raise
-        cause = str(error).partition("\n")[0]
-        message = (
-            f"{spec.method['name']}, seed {spec.seed}, failed: {cause} (see {failure_file(spec)})"
-        )
+        message = f"{failure_line(spec, error)} (see {failure_file(spec)})"
         log.error(message)
         raise JobError(message) from None
     if show:
@@ -125,8 +122,15 @@ def job(config: DictConfig, show: bool) -> None:
 def launch(arguments: Sequence[str], config_name: str = "config", show: bool = True) -> None:
     """Run the application as if `arguments` were the whole command line."""
 
+    refused: list[FacebenchError] = []
+
     def task(config: DictConfig) -> None:
-        job(config, show)
+        try:
+            job(config, show)
+        except FacebenchError as error:
+            if HydraConfig.get().mode == RunMode.MULTIRUN:
+                raise
+            refused.append(error)  # Raised through Hydra, it would get a heading of Hydra's.
 
     # Hydra refuses an option, such as -m, that stands between two overrides.
     options = [word for word in arguments if not _is_override(word)]
@@ -139,3 +143,5 @@ def launch(arguments: Sequence[str], config_name: str = "config", show: bool = T
     finally:
         sys.argv = outer
         logging.root.setLevel(level)  # Hydra lowers it, and the PDF writer would then chatter.
+    if refused:
+        raise refused[0]

@@ -14,14 +14,16 @@ from facebench.evaluation.prediction_files import write_csv, write_predictions
 from facebench.geometry import Array, box_side
 from facebench.inference.loading import load_model
 from facebench.inference.predictor import Predictor
-from facebench.jobs.spec import Loader, Test, TestSpec
+from facebench.jobs.loader import Loader, Test
+from facebench.jobs.spec import TestSpec
 from facebench.pipeline import drawing
 from facebench.records.latency import write_latency
 from facebench.records.store import results_of
 from facebench.records.training import Training, read_training
 from facebench.records.weights import read_weights, write_weights
 from facebench.registry import DATASETS
-from facebench.reporting.summary import console_table, summary_row
+from facebench.reporting.summary import summary_row
+from facebench.reporting.terminal import console_table
 from facebench.settings import require
 
 
@@ -86,7 +88,7 @@ def _on_image(model: Predictor, options: Namespace) -> tuple[list[str], Array]:
             drawing.dots(picture, shape, drawing.ORANGE, max(1, side / 100))
         drawing.save_picture(options.draw, picture)
     if options.draw_moves:
-        from facebench.jobs.pictures import moves_picture
+        from facebench.jobs.moves import moves_picture
 
         drawing.save_picture(options.draw_moves, moves_picture(model, image, boxes[0]))
     numbers = [f"#{n + 1}" for n in range(len(boxes))] if len(boxes) > 1 else [""]

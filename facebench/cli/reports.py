@@ -27,7 +27,7 @@ def report(options: Namespace) -> None:
         tables = []
     pictures: dict[str, bytes] = {}
     if options.worst > 0:
-        from facebench.jobs.pictures import worst_faces
+        from facebench.jobs.worst_faces import worst_faces
 
         pictures, unseen = worst_faces(results, options.worst)
         problems += unseen

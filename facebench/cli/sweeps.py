@@ -22,14 +22,16 @@ from facebench.cli.hydra_app import (
     values_of,
 )
 from facebench.cli.reports import announce
+from facebench.datasets.faces import FULL
 from facebench.errors import FacebenchError, choose
+from facebench.jobs.forecast import forecast
 from facebench.jobs.plan import Plan, Variation
 from facebench.jobs.recipes import flatten, recipe
 from facebench.records.store import collect, read_results
 from facebench.registry import METHODS
 from facebench.reporting.definitions import Table, find_tables
 from facebench.reporting.report import write_report
-from facebench.reporting.summary import console_table
+from facebench.reporting.terminal import console_table
 from facebench.settings import BUDGETS, require
 
 SET_BY_TABLES = ("method", "dataset", "boxes", "scheme", "tests")
@@ -43,10 +45,8 @@ def demo(options: Namespace) -> None:
     found, problems = collect([options.out])
     results = [result for result in found if result.training.budget == options.budget]
     _, figures = write_report(options.out / "report", results, problems=problems)
-    print(
-        "\n"
-        + console_table([result for result in results if result.score.protocol.subset == "full"])
-    )
+    whole_sets = [result for result in results if result.score.protocol.subset == FULL]
+    print(f"\n{console_table(whole_sets)}")
     print(f"CED curve: {figures[0]}")
     announce(options.out / "report", problems)
 
@@ -60,30 +60,30 @@ def reproduce(options: Namespace) -> None:
     tables = [_prepared(table, ours, bool(rehearsal)) for table in tables]
     variations = _variations(ours, options.plugin)
     plan = Plan(tables, variations, options.records, options.slow)
-    print(plan.describe(), flush=True)
+    print(forecast(plan), flush=True)
     if options.plan:
         return
 
-    specs = {name: spec for name, planned in plan.runs.items() if (spec := planned.spec())}
-    for name, spec in specs.items():
-        config = json.loads(json.dumps(asdict(spec), default=str).replace("${", "\\\\${"))
-        ConfigStore.instance().store(name, config, "job", "_global_")
-    if specs:
-        passed_on = [
-            o.input_line or "" for o in overrides if o in for_hydra or o.key_or_group == "runs"
-        ]
-        with suppress(JobError):  # Each is in its failure record, and is named below.
-            launch(["--multirun", f"job={','.join(specs)}", *passed_on], "planned", show=False)
-
+    _sweep(plan, [*for_hydra, *(o for o in ours if o.key_or_group == "runs")])
     results, problems = read_results(plan.finish())
-    if outside := [
-        folder for folder in (variations[0].base.runs, *options.records) if folder.is_dir()
-    ]:
-        results += [r for r in collect(outside)[0] if r.training.samples is None]
+    results += [r for r in collect(plan.record_folders)[0] if r.training.made_elsewhere]
     grids, _ = write_report(options.out, results, tables, plan.reasons, problems)
     print("\n" + "\n".join(grid.markdown() for grid in grids))
     announce(options.out, problems)
     require(not plan.failures, "\n".join(["some runs failed:", *plan.failures]))
+
+
+def _sweep(plan: Plan, overrides: Sequence[Override]) -> None:
+    """Run what is missing as one Hydra sweep, with a config for each training."""
+    pending = {name: run for name, run in plan.runs.items() if run.missing}
+    for name, run in pending.items():
+        text = json.dumps(asdict(replace(run.job.spec, tests=run.missing)), default=str)
+        literal = json.loads(text.replace("${", "\\\\${"))  # Not for OmegaConf to interpolate.
+        ConfigStore.instance().store(name, literal, "job", "_global_")
+    if pending:
+        words = [f"job={','.join(pending)}", *(o.input_line or "" for o in overrides)]
+        with suppress(JobError):  # Each is in its failure record, where the plan finds it.
+            launch(["--multirun", *words], "planned", show=False)
 
 
 def _prepared(table: Table, overrides: Sequence[Override], rehearsal: bool) -> Table:

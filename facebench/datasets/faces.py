@@ -1,9 +1,12 @@
 """Labelled faces: one as a reader yields it, and a split of them as arrays."""
 
+import os
 import random
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -15,6 +18,7 @@ from facebench.geometry import Array
 from facebench.schemes import Scheme
 
 FULL = "full"
+HASHED_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -99,18 +103,24 @@ class Faces:
         """A hash of the ids, the subsets and one scheme's labels."""
         return digest(self.ids, self.subsets.tolist(), _rounded(self.points[scheme]))
 
+    @cached_property
+    def image_digests(self) -> list[str]:
+        """Hashed in threads, since every run begins by reading all of its images."""
+        starts = range(0, len(self.images), HASHED_AT_ONCE)
+        groups = (self.images[start : start + HASHED_AT_ONCE] for start in starts)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return [*chain(*pool.map(lambda group: [image.digest() for image in group], groups))]
+
     def input_digest(self) -> str:
         """A hash of the images and boxes. Empty if only labels were read."""
-        return (
-            digest(_rounded(self.boxes), [i.digest() for i in self.images]) if self.images else ""
-        )
+        return digest(_rounded(self.boxes), self.image_digests) if self.images else ""
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of the labels, boxes and images. Paths and dates play no part."""
         labels = [self.label_digest(scheme) for scheme in self.points]
         occluded = None if self.occluded is None else self.occluded.tobytes()
-        return digest(labels, occluded, _rounded(self.boxes), [i.digest() for i in self.images])
+        return digest(labels, occluded, _rounded(self.boxes), self.image_digests)
 
 
 def _rounded(coordinates: Array) -> bytes:

@@ -58,12 +58,17 @@ class ImageFile:
             if turned:
                 ImageOps.exif_transpose(file, in_place=True)
             if file.mode.startswith("I"):  # 16-bit grey, which `convert` would clip.
-                grey = (np.asarray(file) >> 8).astype(np.uint8)
-                return np.repeat(grey[..., None], 3, -1), factor
+                return as_rgb((np.asarray(file) >> 8).astype(np.uint8)), factor
             return np.asarray(file if file.mode == "RGB" else file.convert("RGB")), factor
 
     def digest(self) -> str:
         return file_digest(self.path) + ("-upright" if self.upright else "")
+
+
+def as_rgb(pixels: Array) -> Array:
+    """Grey, RGB or RGBA -> (height, width, 3), contiguous."""
+    channels = np.atleast_3d(pixels)[..., :3]
+    return np.ascontiguousarray(np.broadcast_to(channels, (*pixels.shape[:2], 3)))
 
 
 def file_digest(path: Path) -> str:

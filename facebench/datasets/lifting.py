@@ -14,7 +14,7 @@ import numpy as np
 
 from facebench.datasets.matlab import read_variables
 from facebench.errors import FacebenchError
-from facebench.files import reading, walk, write_json
+from facebench.files import FORMAT, reading, versioned, walk, write_json
 from facebench.geometry import Array
 from facebench.schemes import SCHEMES
 
@@ -69,7 +69,7 @@ class Lifter:
         return np.concatenate([np.insert(jaw, range(1, JAW), middles, 1), flat[:, JAW:]], 1)
 
     def save(self, path: Path) -> None:
-        write_json(path, {"format": 1, "weights": self.weights.round(6).tolist()})
+        write_json(path, {"format": FORMAT, "weights": self.weights.round(6).tolist()})
 
 
 @cache
@@ -77,7 +77,8 @@ def load_lifter(path: Path | None = None) -> Lifter:
     """A refitted lifter, or the one that ships with the package."""
     path = path or Path(__file__).with_name("lifter.json")
     with reading(path, "a lifter"):
-        return Lifter(np.array(json.loads(path.read_bytes())["weights"], float).reshape(274, 34))
+        content = versioned(json.loads(path.read_bytes()), path)
+        return Lifter(np.array(content["weights"], float).reshape(274, 34))
 
 
 def refit(folder: Path) -> tuple[Lifter, dict[str, float]]:

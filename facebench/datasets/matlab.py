@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from facebench.datasets.images import MAX_PIXELS, file_digest
+from facebench.datasets.images import MAX_PIXELS, as_rgb, file_digest
 from facebench.files import MIB, reading
 from facebench.geometry import Array
 
@@ -39,8 +39,7 @@ class CellImage:
             stored = file[cells[np.unravel_index(self.row, cells.shape)]]
             if stored.dtype != np.uint8 or stored.size > 3 * MAX_PIXELS:
                 raise ValueError(f"it is {stored.shape} of {stored.dtype}")
-            pixels = np.atleast_3d(stored[()].T)  # HDF5 holds MATLAB's axes in reverse.
-            return np.ascontiguousarray(np.broadcast_to(pixels, (*pixels.shape[:2], 3))), 1
+            return as_rgb(stored[()].T), 1  # HDF5 holds MATLAB's axes in reverse.
 
     def digest(self) -> str:
         return f"{file_digest(self.path)}-{self.variable}-{self.row}"

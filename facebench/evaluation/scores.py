@@ -91,11 +91,13 @@ def score_faces(
     displacement: float = 0.0,
 ) -> list[Score]:
     """Score (faces, points, 2) predictions, in the faces' order, on each subset and normaliser."""
-    ids, truth, layout = np.array(faces.ids), faces.points[scheme], faces.schemes[scheme]
+    ids, truth, definition = np.array(faces.ids), faces.points[scheme], faces.schemes[scheme]
     if (broken := ~np.isfinite(predicted).all((1, 2))).any():
         raise FacebenchError(f"the predictions are NaN or infinite for {some(ids[broken])}")
-    names = metrics.normalizers_of(layout)
-    errors = np.stack([metrics.landmark_errors(predicted, truth, layout, name) for name in names])
+    names = metrics.normalizers_of(definition)
+    errors = np.stack(
+        [metrics.landmark_errors(predicted, truth, definition, name) for name in names]
+    )
     test_set, label_notes = dataset.labels(scheme)
     flagged = faces.occluded if scheme == next(iter(faces.schemes)) else None
 
@@ -110,7 +112,9 @@ def score_faces(
         )
         for i, (low, high) in enumerate(mean_interval(by_face).tolist()):
             occluded = None if flagged is None else flagged[rows]
-            scored = Scored(predicted[rows], part.points[scheme], errors[i, rows], occluded, layout)
+            scored = Scored(
+                predicted[rows], part.points[scheme], errors[i, rows], occluded, definition
+            )
             scores.append(
                 Score(
                     Protocol(
@@ -141,38 +145,3 @@ def _registered_metrics(scored: Scored) -> dict[str, float]:
         raise FacebenchError(f"a metric cannot be named {some(taken)}")
     values = {name: METRICS.get(name)(scored) for name in METRICS.names()}
     return {name: float(value) for name, value in values.items() if value is not None}
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The first's NME less the second's, with its 95% paired bootstrap interval."""
-
-    difference: float
-    low: float
-    high: float
-
-    @property
-    def differs(self) -> bool:
-        return self.low > 0 or self.high < 0
-
-    def __str__(self) -> str:
-        better = "first" if self.difference < 0 else "second"
-        verdict = f"the {better} is better" if self.differs else "no clear difference"
-        return f"{self.difference:+.3f} [{self.low:+.3f}, {self.high:+.3f}]: {verdict}"
-
-
-def compare(first: Score, second: Score) -> Comparison:
-    """Say whether two scores differ, by resampling the faces that both were measured on."""
-    require_same_protocol([first, second])
-    differences = first.errors - second.errors
-    return Comparison(float(differences.mean()), *mean_interval(differences).tolist())
-
-
-def require_same_protocol(scores: list[Score]) -> None:
-    first = vars(scores[0].protocol)
-    for score in scores:
-        other = vars(score.protocol)
-        if differ := [
-            f"{key} ({first[key]}, {other[key]})" for key in first if first[key] != other[key]
-        ]:
-            raise FacebenchError(f"these scores are not comparable: they differ in {some(differ)}")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from facebench.datasets.faces import Faces
-from facebench.datasets.images import MAX_SIDE, ImageFile
+from facebench.datasets.images import MAX_SIDE, ImageFile, as_rgb
 from facebench.errors import FacebenchError
 from facebench.geometry import Array, Crop
 from facebench.pipeline.cache import cached_crops
@@ -71,11 +71,7 @@ def _pixels(image: Array | Path | str) -> Array:
             f"an image is (height, width, 3) RGB or (height, width) grey uint8, at most {MAX_SIDE} "
             f"a side, not {pixels.shape} {pixels.dtype}"
         )
-    if pixels.shape[2:] == (3,):
-        return pixels
-    return np.ascontiguousarray(
-        np.broadcast_to(np.atleast_3d(pixels)[..., :3], (*pixels.shape[:2], 3))
-    )
+    return pixels if pixels.shape[2:] == (3,) else as_rgb(pixels)
 
 
 def _check_box(box: Array, pixels: Array) -> None:

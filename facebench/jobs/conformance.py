@@ -7,9 +7,11 @@ import numpy as np
 
 from facebench.errors import FacebenchError
 from facebench.inference.trained import TrainedPredictor, predict_all
+from facebench.jobs.loader import Loader
+from facebench.jobs.prepare import prepare
 from facebench.jobs.recipes import recipe
-from facebench.jobs.spec import Budget, Loader, RunSpec, TestSpec
-from facebench.jobs.train import prepare, train
+from facebench.jobs.spec import Budget, RunSpec, TestSpec
+from facebench.jobs.train import train
 from facebench.registry import METHODS
 from facebench.training.runtime import Runtime
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from facebench.errors import FacebenchError, some
 from facebench.evaluation.scores import score_faces
 from facebench.inference.trained import TrainedPredictor, predict_all
-from facebench.jobs.record import record_outcomes
-from facebench.jobs.spec import Test
+from facebench.jobs.loader import Test
+from facebench.jobs.outcomes import record_outcomes
 from facebench.records.training import TRAINING_FILE, write_training
 
 

@@ -15,7 +15,7 @@ from facebench.inference.export import export_onnx
 from facebench.inference.exported import ExportedPredictor
 from facebench.inference.predictor import Predictor
 from facebench.inference.trained import TrainedPredictor
-from facebench.jobs.spec import Test
+from facebench.jobs.loader import Test
 from facebench.methods.network import LoopMethod
 from facebench.records.latency import Latency
 from facebench.training.runtime import processor_name

@@ -1,25 +1,25 @@
 """What some tables need: which runs, which of them are done, and why a cell cannot be run."""
 
-import copy
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import product
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 from facebench.errors import FacebenchError, MissingDataError, choose
-from facebench.jobs.recipes import recipe
-from facebench.jobs.record import is_done
-from facebench.jobs.run import failure_file, record_failure
-from facebench.jobs.spec import Loader, RunSpec, Test, TestSpec
-from facebench.jobs.train import Job, SchemeError, prepare
+from facebench.evaluation.metrics import CORE_METRICS
+from facebench.evaluation.scores import subsets
+from facebench.jobs.loader import Loader, Test
+from facebench.jobs.outcomes import is_done
+from facebench.jobs.prepare import Job, SchemeError, prepare
+from facebench.jobs.recipes import recipe, with_settings
+from facebench.jobs.run import failure_file, failure_line, record_failure
+from facebench.jobs.spec import RunSpec, TestSpec
 from facebench.records.store import find_runs
-from facebench.records.training import read_training
 from facebench.records.weights import WEIGHTS_FILE
-from facebench.registry import DATASETS, METHODS
+from facebench.registry import DATASETS, METHODS, METRICS
 from facebench.reporting.definitions import Column, Row, Table
-from facebench.reporting.summary import aligned
 
 Cell = tuple[str, str, str]
 
@@ -32,7 +32,7 @@ class Variation:
     settings: dict[str, Any]
 
 
-@dataclass
+@dataclass(eq=False)
 class Planned:
     """One training, with the tests that the tables want of it and the cells that wait for it."""
 
@@ -44,29 +44,24 @@ class Planned:
     def evaluation(self, test: Test) -> Path | None:
         return next((test.folder(home) for home in self.homes if is_done(test.folder(home))), None)
 
-    def spec(self) -> RunSpec | None:
-        """The job that makes what is missing, if anything is."""
-        missing = [test.spec for test in self.tests.values() if not self.evaluation(test)]
-        return replace(self.job.spec, tests=tuple(missing)) if missing else None
+    @cached_property
+    def missing(self) -> tuple[TestSpec, ...]:
+        """The tests that had no record before the sweep."""
+        return tuple(test.spec for test in self.tests.values() if not self.evaluation(test))
 
     @property
     def trained(self) -> bool:
         return (self.job.folder / WEIGHTS_FILE).exists()
 
 
-def with_settings(config: dict[str, Any], settings: dict[str, Any], strict: bool) -> dict[str, Any]:
-    """Apply dotted settings to a recipe. Unless `strict`, those that it lacks are passed over."""
-    config = copy.deepcopy(config)
-    for key, value in settings.items():
-        *parents, last = key.split(".")
-        node = config
-        for parent in parents:
-            node = node[parent] if isinstance(node.get(parent), dict) else {}
-        if last in node:
-            node[last] = value
-        elif strict:
-            raise FacebenchError(f"{config['name']} has no setting '{key}'")
-    return config
+def _check_names(table: Table) -> None:
+    """Refuse a misspelt name before anything trains for it."""
+    for row in table.rows:
+        choose(f"method in the table {table.name}", row.method, METHODS.names())
+    for column in table.columns:
+        choose(
+            f"metric in the table {table.name}", column.metric, [*CORE_METRICS, *METRICS.names()]
+        )
 
 
 class Plan:
@@ -84,17 +79,16 @@ class Plan:
         self.failures: dict[str, None] = {}
         self._loader, self._jobs = Loader(), dict[str, Job]()
         self._kept = [run for folder in records for run in find_runs(folder)]
-        self._runs_folder = variations[0].base.runs
-        for table, variation in ((t, v) for t in tables for v in variations):
+        runs = variations[0].base.runs
+        self.record_folders = [runs, *records] if runs.is_dir() else list(records)
+        for table in tables:
+            _check_names(table)
+        for table, variation in product(tables, variations):
+            waits = variation.base.budget.name in ("demo", "cpu") and not slow
             for row in table.rows:
-                choose(f"method in the table {table.name}", row.method, METHODS.names())
                 for column in filter(row.has, table.columns):
                     cell = (table.name, row.label, column.title)
-                    if (
-                        row.method in table.slow
-                        and variation.base.budget.name in ("demo", "cpu")
-                        and not slow
-                    ):
+                    if waits and row.method in table.slow:
                         self.reasons[cell] = "the paper recipes run at budget=full, or with --slow"
                     else:
                         self._add(cell, row, column, variation)
@@ -117,6 +111,8 @@ class Plan:
             self.reasons[cell] = f"{row.method} failed: {error}"
             self.failures[f"{self.reasons[cell]} (see {record_failure(spec, error)})"] = None
         else:
+            known = [*test.faces.official, *subsets(test.faces)]
+            choose(f"subset in the table {cell[0]}", column.subset, dict.fromkeys(known))
             homes = [job.folder, *(run for run in self._kept if run.name == job.training.name)]
             planned = self.runs.setdefault(job.training.name, Planned(job, homes))
             planned.tests[test.folder(job.folder)] = test
@@ -140,43 +136,6 @@ class Plan:
                 errors.append(error)
         raise errors[-1]
 
-    def describe(self) -> str:
-        """What will be done. Times come from earlier runs of a method, else from the budget."""
-        earlier: dict[tuple[str, str], list[float]] = {}
-        if any(planned.spec() for planned in self.runs.values()):
-            for run in (
-                *self._kept,
-                *(find_runs(self._runs_folder) if self._runs_folder.is_dir() else ()),
-            ):
-                with suppress(FacebenchError):
-                    training = read_training(run)
-                    earlier.setdefault((training.method, training.budget), []).append(
-                        training.seconds or 0
-                    )
-        rows, total = [], 0.0
-        for planned in self.runs.values():
-            training, budget = planned.job.training, planned.job.spec.budget
-            state = "done" if not planned.spec() else "evaluate" if planned.trained else "train"
-            seconds = median(earlier.get((training.method, budget.name), [60 * budget.minutes]))
-            total += seconds * (state == "train")
-            name = f"{training.method} {training.ablation}"
-            when = f"{seconds / 60:.1f} min" * (state == "train")
-            rows.append(
-                [
-                    state,
-                    name,
-                    training.dataset,
-                    training.boxes,
-                    budget.name,
-                    f"seed {training.seed}",
-                    when,
-                ]
-            )
-        count = sum(row[0] == "train" for row in rows)
-        summary = f"Plan: {len(rows)} runs, {count} to train, roughly {total / 60:.0f} min in all."
-        skipped = [f"not run: {reason}" for reason in dict.fromkeys(self.reasons.values())]
-        return "\n".join([summary, aligned(rows, 6), *skipped])
-
     def finish(self) -> list[Path]:
         """After the sweep: the evaluations that exist. Those that do not become failures."""
         found: list[Path] = []
@@ -184,13 +143,9 @@ class Plan:
             folders = [planned.evaluation(test) for test in planned.tests.values()]
             found += filter(None, folders)
             if None in folders:
-                file, training = failure_file(planned.job.spec), planned.job.training
-                cause = (
-                    file.read_text(encoding="utf-8").partition("\n")[0]
-                    if file.exists()
-                    else "it did not finish"
-                )
-                reason = f"{training.method}, seed {training.seed}, failed: {cause}"
+                file = failure_file(planned.job.spec)
+                cause = file.read_text(encoding="utf-8") if file.exists() else "it did not finish"
+                reason = failure_line(planned.job.spec, cause)
                 self.failures[reason + f" (see {file})" * file.exists()] = None
                 self.reasons |= dict.fromkeys(planned.cells, reason)
         return found

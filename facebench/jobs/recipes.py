@@ -1,11 +1,13 @@
 """A component's recipe: its class's defaults, overlaid with its YAML file if it has one."""
 
+import copy
 import sys
 from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from facebench.errors import FacebenchError
 from facebench.files import read_yaml
 from facebench.registry import Registry
 from facebench.settings import BUDGETS, defaults
@@ -43,3 +45,18 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         nested = isinstance(value, Mapping)
         flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
     return flat
+
+
+def with_settings(config: dict[str, Any], settings: dict[str, Any], strict: bool) -> dict[str, Any]:
+    """Apply dotted settings to a recipe. Unless `strict`, those that it lacks are passed over."""
+    config = copy.deepcopy(config)
+    for key, value in settings.items():
+        *parents, last = key.split(".")
+        node = config
+        for parent in parents:
+            node = node[parent] if isinstance(node.get(parent), dict) else {}
+        if last in node:
+            node[last] = value
+        elif strict:
+            raise FacebenchError(f"{config['name']} has no setting '{key}'")
+    return config

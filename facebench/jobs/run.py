@@ -9,14 +9,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from facebench.errors import FacebenchError
-from facebench.files import digest, write_text
+from facebench.files import digest, slug, write_text
 from facebench.inference.trained import TrainedPredictor
 from facebench.jobs.evaluate import evaluate
-from facebench.jobs.record import is_done
-from facebench.jobs.spec import Loader, RunSpec, TestSpec
-from facebench.jobs.train import prepare, train
+from facebench.jobs.loader import Loader
+from facebench.jobs.outcomes import is_done
+from facebench.jobs.prepare import prepare
+from facebench.jobs.spec import RunSpec, TestSpec
+from facebench.jobs.train import train
 from facebench.pipeline.cache import cached_crops
-from facebench.records.training import slug, write_training
+from facebench.records.training import write_training
 from facebench.records.weights import WEIGHTS_FILE
 from facebench.registry import load_plugins
 from facebench.training.runtime import Runtime
@@ -28,6 +30,11 @@ def failure_file(spec: RunSpec) -> Path:
     """Where a job's traceback is kept, until the same job succeeds."""
     key = digest(repr((spec.method, spec.dataset, spec.budget, spec.boxes, spec.scheme, spec.seed)))
     return spec.runs / "failures" / f"{slug(spec.method['name'])}-seed{spec.seed}-{key[:8]}.txt"
+
+
+def failure_line(spec: RunSpec, cause: object) -> str:
+    first_line = str(cause).partition("\n")[0]
+    return f"{spec.method['name']}, seed {spec.seed}, failed: {first_line}"
 
 
 def record_failure(spec: RunSpec, error: Exception) -> Path:

@@ -10,12 +10,12 @@ from facebench.errors import FacebenchError
 from facebench.evaluation.matching import find_slips, match
 from facebench.evaluation.prediction_files import Predictions, read_predictions
 from facebench.evaluation.scores import UNKNOWN_BOXES, Score, score_faces
-from facebench.files import digest
+from facebench.files import digest, slug
 from facebench.geometry import Array
-from facebench.jobs.record import record_outcomes
+from facebench.jobs.outcomes import record_outcomes
 from facebench.records.evaluation import EVALUATIONS
 from facebench.records.provenance import provenance
-from facebench.records.training import DEFAULT_VARIANT, Training, slug, write_training
+from facebench.records.training import DEFAULT_VARIANT, Training, write_training
 
 
 class SlipWarning(UserWarning):
@@ -37,7 +37,7 @@ class Scoring:
         return found[subset, normalizer]
 
     def __repr__(self) -> str:
-        from facebench.reporting.summary import scores_table
+        from facebench.reporting.terminal import scores_table
 
         return scores_table(self.scores)
 

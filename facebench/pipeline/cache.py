@@ -34,8 +34,9 @@ def cached_crops(faces: Faces, boxes: Array, crop: Crop, draft: bool = False) ->
     of them is another file. With `draft`, a large JPEG is decoded at a half, a quarter or an
     eighth of its size where the crop has no more detail than that.
     """
-    images = [image.digest() for image in faces.images]
-    key = digest(VERSION, cv2.__version__, images, boxes.tobytes(), asdict(crop), draft)
+    key = digest(
+        VERSION, cv2.__version__, faces.image_digests, boxes.tobytes(), asdict(crop), draft
+    )
     path = cache_folder() / f"{key}.npy"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):

@@ -3,14 +3,14 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facebench.datasets.faces import FULL
 from facebench.evaluation.scores import Protocol, Score
-from facebench.files import MIB, reading, write_json, writing
+from facebench.files import FORMAT, MIB, reading, versioned, write_json, writing
 from facebench.geometry import Array, Crop, extent
-from facebench.records.training import FORMAT, versioned
 from facebench.settings import validated
 
 EVALUATIONS = "evaluations"
@@ -21,11 +21,11 @@ PREDICTIONS_FILE = "predictions.npz"
 
 @dataclass(frozen=True)
 class Outcome:
-    """One variant's scores in one scheme. `layout` is its mean prediction, to draw error maps."""
+    """One variant's scores in one scheme. `mean_shape` is of its predictions, for error maps."""
 
     variant: str
     scores: list[Score]
-    layout: Array
+    mean_shape: Array
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class Evaluation:
     provenance: dict[str, str]
 
 
-def mean_layout(predicted: Array) -> Array:
+def unit_mean_shape(predicted: Array) -> Array:
     """The mean shape of (faces, points, 2), from 0 to 1 across its extent."""
     boxes = extent(predicted) + np.array([0, 0, 1e-6, 1e-6])
-    layout: Array = Crop(size=100, margin=1).frame(boxes).to_crop(predicted).mean(0) / 100
-    return layout
+    mean_shape: Array = Crop(size=100, margin=1).frame(boxes).to_crop(predicted).mean(0) / 100
+    return mean_shape
 
 
 def write_evaluation(
@@ -71,7 +71,7 @@ def write_evaluation(
     outcomes = [
         {
             "variant": outcome.variant,
-            "layout": outcome.layout.round(3).tolist(),
+            "layout": outcome.mean_shape.round(3).tolist(),
             "scores": [
                 {
                     "protocol": vars(score.protocol),
@@ -95,31 +95,33 @@ def read_evaluation(folder: Path) -> Evaluation:
         arrays = dict(np.load(file, allow_pickle=False))
     with reading(path, "an evaluation record", 64 * MIB):
         content = versioned(json.loads(path.read_bytes()), path)
-        outcomes = []
-        for index, outcome in enumerate(content["outcomes"]):
-            scores = []
-            for entry in outcome["scores"]:
-                protocol = validated(Protocol, entry["protocol"], path)
-                rows = slice(None) if protocol.subset == FULL else arrays[f"rows/{protocol.subset}"]
-                by_face = arrays[f"{index}/{protocol.normalizer}"][rows]
-                if len(by_face) != protocol.faces or not np.isfinite(by_face).all():
-                    raise ValueError(f"{ERRORS_FILE} does not belong to it")
-                low, high = map(float, entry["interval"])
-                landmarks, notes = np.array(entry["landmarks"], float), tuple(entry["notes"])
-                metrics = {name: float(value) for name, value in entry["metrics"].items()}
-                scores.append(
-                    Score(
-                        protocol,
-                        arrays["ids"][rows],
-                        by_face,
-                        landmarks,
-                        (low, high),
-                        metrics,
-                        notes,
-                    )
-                )
-            outcomes.append(Outcome(outcome["variant"], scores, np.array(outcome["layout"], float)))
+        outcomes = [
+            Outcome(
+                outcome["variant"],
+                [_read_score(entry, index, arrays, path) for entry in outcome["scores"]],
+                np.array(outcome["layout"], float),
+            )
+            for index, outcome in enumerate(content["outcomes"])
+        ]
         return Evaluation(outcomes, content["metrics"], content["provenance"])
+
+
+def _read_score(entry: dict[str, Any], index: int, arrays: dict[str, Array], path: Path) -> Score:
+    protocol = validated(Protocol, entry["protocol"], path)
+    rows = slice(None) if protocol.subset == FULL else arrays[f"rows/{protocol.subset}"]
+    by_face = arrays[f"{index}/{protocol.normalizer}"][rows]
+    if len(by_face) != protocol.faces or not np.isfinite(by_face).all():
+        raise ValueError(f"{ERRORS_FILE} does not belong to it")
+    low, high = map(float, entry["interval"])
+    return Score(
+        protocol=protocol,
+        ids=arrays["ids"][rows],
+        errors=by_face,
+        landmarks=np.array(entry["landmarks"], float),
+        interval=(low, high),
+        metrics={name: float(value) for name, value in entry["metrics"].items()},
+        notes=tuple(entry["notes"]),
+    )
 
 
 def read_points(folder: Path, index: int) -> tuple[dict[str, object], dict[str, Array]]:

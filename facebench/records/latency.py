@@ -4,8 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from facebench.files import MIB, reading, write_json
-from facebench.records.training import FORMAT, versioned
+from facebench.files import FORMAT, MIB, reading, versioned, write_json
 from facebench.settings import validated
 
 LATENCY_FILE = "latency.json"

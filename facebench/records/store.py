@@ -22,7 +22,7 @@ class Result:
     variant: str
     primary: bool
     score: Score
-    layout: Array
+    mean_shape: Array
     folder: Path
     outcome: int
     created: str
@@ -63,7 +63,7 @@ def results_of(training: Training, folder: Path) -> list[Result]:
             o.variant,
             o.variant == primary,
             score,
-            o.layout,
+            o.mean_shape,
             folder,
             index,
             created,

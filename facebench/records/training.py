@@ -1,17 +1,14 @@
 """The record of a training: `training.json` in a run's folder."""
 
 import json
-import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from facebench.errors import FacebenchError
-from facebench.files import MIB, digest, reading, write_json
+from facebench.files import FORMAT, MIB, digest, reading, slug, versioned, write_json
 from facebench.schemes import Scheme
 from facebench.settings import validated
 
-FORMAT = 1
 TRAINING_FILE = "training.json"
 DEFAULT_VARIANT = "default"
 
@@ -58,27 +55,16 @@ class Training:
         )
 
     @property
+    def made_elsewhere(self) -> bool:
+        return self.samples is None
+
+    @property
     def ablation(self) -> str:
         shown = {k: v if isinstance(v, str) else json.dumps(v) for k, v in self.changes.items()}
         return ", ".join(f"{key}={value}" for key, value in shown.items())
 
     def content(self) -> dict[str, Any]:
         return {"format": FORMAT} | asdict(self)
-
-
-def slug(text: str) -> str:
-    """Text as a safe part of a file's name."""
-    return re.sub(r"[^A-Za-z0-9_]+", "-", text).strip("-")[:60]
-
-
-def versioned(content: dict[str, Any], where: object) -> dict[str, Any]:
-    """Check stored content's format version, and return the rest of it."""
-    if content["format"] != FORMAT:
-        raise FacebenchError(
-            f"{where}: its format is {content['format']}, newer than this facebench's {FORMAT}; "
-            "upgrade facebench"
-        )
-    return {key: value for key, value in content.items() if key != "format"}
 
 
 def parse_training(text: str | bytes, where: object) -> Training:

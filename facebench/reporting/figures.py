@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from facebench.evaluation.scores import require_same_protocol
-from facebench.files import digest, write_text, writing
-from facebench.records.training import slug
+from facebench.evaluation.comparison import require_same_protocol
+from facebench.files import digest, slug, write_text, writing
 from facebench.reporting.overview import MAX_SHOWN, Standing
 from facebench.reporting.seeds import Seeds, distinct
 from facebench.reporting.tables import Filled
@@ -68,7 +67,7 @@ def standing_figures(standing: Standing, threshold: float) -> list[Drawing]:
     if protocol.displacement or protocol.subset != "full":
         return drawings
     primaries = [(label, seeds) for label, seeds in leaders if seeds.first.primary]
-    maps = [(label, seeds.first.layout, seeds.score.landmarks) for label, seeds in primaries]
+    maps = [(label, seeds.first.mean_shape, seeds.score.landmarks) for label, seeds in primaries]
     caption = "; ".join(filter(None, [f"Mean error (%): {protocol}", _notes(primaries)]))
     drawings.append(Drawing(f"landmarks-{standing.name}", "error_maps", (maps, caption), ("svg",)))
     curves = [(label, *curve) for label, seeds in primaries if (curve := _training_curve(seeds))]
@@ -126,7 +125,7 @@ def table_figures(filled: Filled, threshold: float) -> list[Drawing]:
             Drawing(f"{table.name}-displacement", "line_plot", (lines, *axes, _notes(entries)))
         )
     if "latency" in table.plots:
-        timed = [(label, s, t) for label, s in entries if (t := s.first.latency)]
+        timed = [(label, s, t) for label, s in entries if (t := s.latency)]
         # Times from different processors do not belong on one axis.
         timed = [entry for entry in timed if entry[2].processor == timed[0][2].processor]
         if timed:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from facebench.evaluation.comparison import compare
 from facebench.evaluation.metrics import NORMALIZERS, THRESHOLD
-from facebench.evaluation.scores import compare
 from facebench.records.store import Result
 from facebench.reporting.definitions import Column
 from facebench.reporting.grid import Grid

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from facebench.evaluation.comparison import compare
 from facebench.evaluation.metrics import NORMALIZERS
-from facebench.evaluation.scores import Protocol, compare
-from facebench.files import digest
+from facebench.evaluation.scores import Protocol
+from facebench.files import digest, slug
 from facebench.records.store import Result
-from facebench.records.training import slug
 from facebench.reporting.grid import Grid
 from facebench.reporting.layout import LEGEND
 from facebench.reporting.seeds import Seeds, by_family, distinct

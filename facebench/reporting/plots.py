@@ -125,7 +125,7 @@ def error_maps(maps: Sequence[tuple[str, Array, Array]], caption: str) -> Figure
     axes.set_axis_off()
     corners = [1.4 * np.array([i % across, i // across]) for i in range(len(maps))]
     points = np.vstack(
-        [layout + corner for (_, layout, _), corner in zip(maps, corners, strict=True)]
+        [shape + corner for (_, shape, _), corner in zip(maps, corners, strict=True)]
     )
     dots = axes.scatter(
         points[:, 0],

@@ -10,6 +10,7 @@ from facebench.evaluation.bootstrap import mean_interval
 from facebench.evaluation.metrics import THRESHOLD
 from facebench.evaluation.scores import Score
 from facebench.geometry import Array
+from facebench.records.latency import Latency
 from facebench.records.store import Result
 from facebench.records.training import DEFAULT_VARIANT, Training
 
@@ -32,6 +33,11 @@ class Seeds:
     def label(self) -> str:
         variant = self.first.variant_name
         return self.training.method + ("" if variant == DEFAULT_VARIANT else f" ({variant})")
+
+    @property
+    def latency(self) -> Latency | None:
+        """Seeds share a network, so any that was timed speaks for all."""
+        return next((result.latency for result in self.results if result.latency), None)
 
     @cached_property
     def score(self) -> Score:
@@ -71,7 +77,7 @@ class Seeds:
     def trained(self) -> str:
         """What it was trained on, and for how many samples."""
         training, seeds = self.training, len(self.results)
-        if training.samples is None:
+        if training.made_elsewhere:
             return "elsewhere"
         boxes = (
             "" if training.boxes == self.score.protocol.boxes else f" with {training.boxes} boxes"

@@ -4,7 +4,6 @@ import csv
 import re
 
 import numpy as np
-from facebench.experiments.speed import __main__ as speed
 from helpers import ROOT
 from PIL import Image
 
@@ -55,16 +54,3 @@ def test_the_released_weights_find_a_real_face(real):
             model.on_faces(faces), faces.points["68"], faces.schemes["68"], "inter_ocular"
         )
         assert errors.mean() < 6
-
-
-def test_the_speed_benchmark_can_be_rehearsed(monkeypatch, capsys):
-    names = ["mcnet_training", "first_cache", "commands"]
-    monkeypatch.setenv("FACEBENCH_CACHE", "cache")
-    monkeypatch.setattr(
-        "sys.argv", ["speed", *names, "--dataset", "synthetic", "--effort", "0.002"]
-    )
-    speed.main()
-    shown = capsys.readouterr().out
-    assert all(
-        path in shown for path in ("usual loop", "cv2.imread", "report, 2 runs", "score, 150 faces")
-    )

@@ -109,3 +109,21 @@ def test_the_docs_method_joins_the_leaderboard_and_a_broken_one_sinks_nothing(
 )
 def test_a_wrong_word_is_named(cli, word, message):
     assert message in cli("reproduce", word, status=1).err
+
+
+@pytest.mark.parametrize(
+    ("entry", "hint"), [("subset: hard", "challenging"), ("metric: AUC", "auc")]
+)
+def test_a_misspelt_column_is_refused_before_any_training(cli, tmp_path, entry, hint):
+    (tmp_path / "own.yaml").write_text(
+        f"columns: [{{title: A, dataset: synthetic, normalizer: box, {entry}}}]\n"
+        "rows: [{label: S, method: swift}]"
+    )
+    shown = cli("reproduce", "own.yaml", "budget=smoke", status=1).err
+    assert "in the table own" in shown and hint in shown
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_refused_run_prints_its_cause_and_nothing_else(cli):
+    shown = cli("run", "dataset=synthetic", "budget=smoke", "method.eta=-1", status=1)
+    assert shown.err == "facebench: eta must be positive\n"

@@ -8,9 +8,9 @@ from helpers import spec
 
 from facebench import FacebenchError, load_model, load_plugins
 from facebench.datasets.pts import format_pts, read_pts
+from facebench.jobs.loader import Loader
+from facebench.jobs.prepare import prepare
 from facebench.jobs.run import run
-from facebench.jobs.spec import Loader
-from facebench.jobs.train import prepare
 from facebench.records import training as training_module
 from facebench.records.evaluation import read_points
 from facebench.records.identity import source_digest

@@ -60,7 +60,7 @@ def test_a_run_resumes_within_any_of_its_stages(tmp_path, monkeypatch, method, s
     stage = {"mcnet": {"center_steps": 30}, "madcl": {"action_steps": 30, "tune": 0.85}}[method]
     settings = stage | {"steps": 30 if method == "madcl" else 6, "batch_size": 2}
     whole = run(spec(method, tmp_path / "whole", settings))[0].parents[1]
-    save, count = trainer._State.save, iter(range(1, 99))
+    save, count = trainer.StageState.save, iter(range(1, 99))
 
     def save_then_die(*arguments):
         save(*arguments)
@@ -68,7 +68,7 @@ def test_a_run_resumes_within_any_of_its_stages(tmp_path, monkeypatch, method, s
             raise KeyboardInterrupt
 
     interrupted = spec(method, tmp_path / "cut", settings, checkpoint_seconds=0)
-    monkeypatch.setattr(trainer._State, "save", save_then_die)
+    monkeypatch.setattr(trainer.StageState, "save", save_then_die)
     with pytest.raises(KeyboardInterrupt):
         run(interrupted)
     assert same_weights(whole, run(interrupted)[0].parents[1])

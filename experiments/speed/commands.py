@@ -1,6 +1,5 @@
-"""The face cache, whole commands, and growth with the size of the data."""
+"""Whole commands, and their growth with the size of the data."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -12,15 +11,11 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
-from facebench.experiments.speed.measure import Bench, Row, seconds
 
-from facebench.datasets.faces import Faces
-from facebench.datasets.images import ImageFile
 from facebench.datasets.pts import format_pts
 from facebench.evaluation.prediction_files import write_predictions
-from facebench.geometry import Crop, box_side
-from facebench.pipeline.batches import FaceBank
+from facebench.experiments.speed.measure import Bench, Row
+from facebench.geometry import Crop
 from facebench.pipeline.crop import cut
 from facebench.records.store import archive
 from facebench.records.training import read_training, write_training
@@ -47,50 +42,8 @@ def process(*words: object) -> tuple[float, float]:
     return time.perf_counter() - began, int(done.stderr.split()[-1]) / 1024
 
 
-def first_cache(bench: Bench) -> Iterator[Row]:
-    """On the challenging subset's images as they are, and enlarged to HELEN's size of face."""
-    faces = bench.loader.faces({"name": bench.dataset}, "test", None, None)[1]
-    faces = faces.take(np.flatnonzero(faces.subsets == "challenging")[: bench.steps(135)])
-    for name, side in (("original", None), ("enlarged to faces of 550 px", 550)):
-        scales = (
-            np.ones(len(faces)) if side is None else np.clip(side / box_side(faces.boxes), 1, 3)
-        )
-        paths = [bench.scratch / f"{side}-{row}.jpg" for row in range(len(faces))]
-        for path, image, scale in zip(paths, faces.images, scales, strict=True):
-            if side is None and isinstance(image, ImageFile):
-                shutil.copyfile(image.path, path)
-            else:
-                cv2.imwrite(str(path), cv2.resize(image.read()[0], None, fx=scale, fy=scale))
-        copies = replace(
-            faces,
-            images=[ImageFile(path, upright=False) for path in paths],
-            points={"68": faces.points["68"] * scales[:, None, None]},
-            boxes=faces.boxes * scales[:, None],
-        )
-
-        def build(copies: Faces = copies, paths: list[Path] = paths) -> None:
-            shutil.rmtree(os.environ["FACEBENCH_CACHE"], ignore_errors=True)
-            for path in paths:
-                path.touch()  # So that its content is hashed again.
-            FaceBank(
-                copies, [copies.schemes["68"]], Crop(50, 1.2, True, False), torch.device("cpu")
-            )
-
-        def read_each(paths: list[Path] = paths) -> None:
-            for path in paths:
-                cv2.imread(str(path))
-
-        ours, plain = (len(faces) / seconds(action, 3) for action in (build, read_each))
-        yield Row(
-            f"First cache build, {name}",
-            f"{ours:.0f} faces/s",
-            f"cv2.imread, {plain:.0f}",
-            ours / plain,
-        )
-
-
 def commands(bench: Bench) -> Iterator[Row]:
-    faces = bench.loader.faces({"name": bench.dataset}, "test", None, None)[1]
+    faces = bench.faces("test")
     file, runs, many = (bench.scratch / name for name in ("p.csv", "few", "many"))
     write_predictions(
         file,
@@ -119,7 +72,7 @@ def commands(bench: Bench) -> Iterator[Row]:
 
 def growth(bench: Bench) -> Iterator[Row]:
     """Copies of the training faces, as a `folder` dataset of 300-W's size and of ten times that."""
-    faces = bench.loader.faces({"name": bench.dataset}, "train", None, None)[1].few(100)
+    faces = bench.faces("train").few(100)
     crop, sources = Crop(256, 1.8), bench.scratch / "sources"
     sources.mkdir()
     frames = crop.frame(faces.boxes)

@@ -9,8 +9,8 @@ from facebench.geometry import Array
 from facebench.records.evaluation import (
     Evaluation,
     Outcome,
-    mean_layout,
     read_evaluation,
+    unit_mean_shape,
     write_evaluation,
 )
 from facebench.records.identity import source_digest
@@ -31,7 +31,9 @@ def record_outcomes(
     dataset: dict[str, Any],
 ) -> None:
     """`scored` holds each output's variant, points and scores, the primary first."""
-    outcomes = [Outcome(variant, scores, mean_layout(points)) for variant, points, scores in scored]
+    outcomes = [
+        Outcome(variant, scores, unit_mean_shape(points)) for variant, points, scores in scored
+    ]
     predictions = [points for _, points, _ in scored]
     evaluation = Evaluation(outcomes, _plugin_metrics(), provenance())
     write_evaluation(folder, evaluation, ids, predictions, dataset)

@@ -1,0 +1,42 @@
+"""Paired comparisons of scores, which must share their protocol."""
+
+from dataclasses import dataclass
+
+from facebench.errors import FacebenchError, some
+from facebench.evaluation.bootstrap import mean_interval
+from facebench.evaluation.scores import Score
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The first's NME less the second's, with its 95% paired bootstrap interval."""
+
+    difference: float
+    low: float
+    high: float
+
+    @property
+    def differs(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+    def __str__(self) -> str:
+        better = "first" if self.difference < 0 else "second"
+        verdict = f"the {better} is better" if self.differs else "no clear difference"
+        return f"{self.difference:+.3f} [{self.low:+.3f}, {self.high:+.3f}]: {verdict}"
+
+
+def compare(first: Score, second: Score) -> Comparison:
+    """Say whether two scores differ, by resampling the faces that both were measured on."""
+    require_same_protocol([first, second])
+    differences = first.errors - second.errors
+    return Comparison(float(differences.mean()), *mean_interval(differences).tolist())
+
+
+def require_same_protocol(scores: list[Score]) -> None:
+    first = vars(scores[0].protocol)
+    for score in scores:
+        other = vars(score.protocol)
+        if differ := [
+            f"{key} ({first[key]}, {other[key]})" for key in first if first[key] != other[key]
+        ]:
+            raise FacebenchError(f"these scores are not comparable: they differ in {some(differ)}")
