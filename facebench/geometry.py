@@ -6,7 +6,7 @@ A point is (x, y), 0-based, with pixel centres at whole numbers. A box is (x1, y
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,15 @@ from numpy.typing import NDArray
 from facebench.settings import STRICT, require
 
 Array = NDArray[Any]
+
+
+class Pixels(Protocol):
+    """A (height, width, 3) image whose slices are arrays: an array, or something lazier."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, spans: tuple[slice, slice], /) -> Array: ...
 
 
 class Frame(NamedTuple):

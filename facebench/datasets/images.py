@@ -4,13 +4,16 @@ import hashlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from facebench.errors import FacebenchError
 from facebench.files import MIB, reading
-from facebench.geometry import Array
+from facebench.geometry import Array, Pixels
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 MAX_PIXELS = 170_000_000
@@ -19,8 +22,8 @@ MAX_FILE = 1024 * MIB
 
 
 class ImageSource(Protocol):
-    def read(self, shrink: int = 1) -> tuple[Array, int]:
-        """Return (height, width, 3) RGB bytes, and how many times smaller they were decoded.
+    def decode(self, shrink: int = 1) -> tuple[Pixels, int]:
+        """Return RGB bytes, and how many times smaller they were decoded.
 
         That factor is at most `shrink`. A source that gains nothing from shrinking returns 1.
         """
@@ -28,9 +31,30 @@ class ImageSource(Protocol):
     def digest(self) -> str:
         """A hash that changes when the pixels do, and not when the file moves."""
 
+    def read(self, shrink: int = 1) -> tuple[Array, int]:
+        """As `decode`, with the whole image as an array."""
+        pixels, factor = self.decode(shrink)
+        return pixels[:, :], factor
+
+
+class _Decoded:
+    """Pillow's pixels. Only a slice that is asked for is copied and converted."""
+
+    def __init__(self, image: "Image") -> None:
+        self.image, self.shape = image, (image.height, image.width, 3)
+
+    def __getitem__(self, spans: tuple[slice, slice], /) -> Array:
+        top, bottom, _ = spans[0].indices(self.image.height)
+        left, right, _ = spans[1].indices(self.image.width)
+        whole = (right - left, bottom - top) == self.image.size
+        part = self.image if whole else self.image.crop((left, top, right, bottom))
+        if part.mode.startswith("I"):  # 16-bit grey, which `convert` would clip.
+            return as_rgb((np.asarray(part) >> 8).astype(np.uint8))
+        return np.asarray(part if part.mode == "RGB" else part.convert("RGB"))
+
 
 @dataclass(frozen=True)
-class ImageFile:
+class ImageFile(ImageSource):
     """With `upright`, an EXIF rotation is applied, so that the pixels are those a viewer shows."""
 
     path: Path
@@ -39,7 +63,7 @@ class ImageFile:
     def __str__(self) -> str:
         return str(self.path)
 
-    def read(self, shrink: int = 1) -> tuple[Array, int]:
+    def decode(self, shrink: int = 1) -> tuple[Pixels, int]:
         from PIL import ExifTags, Image, ImageOps
 
         formats = ["JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM"]
@@ -57,9 +81,9 @@ class ImageFile:
                 factor = round(width / draft[1][2]) if draft else 1
             if turned:
                 ImageOps.exif_transpose(file, in_place=True)
-            if file.mode.startswith("I"):  # 16-bit grey, which `convert` would clip.
-                return as_rgb((np.asarray(file) >> 8).astype(np.uint8)), factor
-            return np.asarray(file if file.mode == "RGB" else file.convert("RGB")), factor
+            file.decodermaxblock = MIB  # Each block read takes the interpreter's lock again.
+            file.load()
+            return _Decoded(file), factor
 
     def digest(self) -> str:
         return file_digest(self.path) + ("-upright" if self.upright else "")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from facebench.datasets.images import MAX_PIXELS, as_rgb, file_digest
+from facebench.datasets.images import MAX_PIXELS, ImageSource, as_rgb, file_digest
 from facebench.files import MIB, reading
 from facebench.geometry import Array
 
@@ -21,7 +21,7 @@ def read_variables(path: Path, *names: str) -> list[Any]:
 
 
 @dataclass(frozen=True)
-class CellImage:
+class CellImage(ImageSource):
     """One image of a cell array in a version 7.3 file. `row` is 0-based."""
 
     path: Path
@@ -31,7 +31,7 @@ class CellImage:
     def __str__(self) -> str:
         return f"{self.path}, image {self.row + 1}"
 
-    def read(self, shrink: int = 1) -> tuple[Array, int]:
+    def decode(self, shrink: int = 1) -> tuple[Array, int]:
         import h5py
 
         with reading(str(self), "an image"), h5py.File(self.path, "r") as file:

@@ -54,7 +54,7 @@ def _build(path: Path, faces: Faces, boxes: Array, crop: Crop, draft: bool) -> N
     def one(row: int) -> Array:
         origin, step = crop.frame(boxes[row])
         shrink = int(2 ** np.clip(np.floor(np.log2(step.min())), 0, 3)) if draft else 1
-        pixels, factor = faces.images[row].read(shrink)
+        pixels, factor = faces.images[row].decode(shrink)
         height, width = pixels.shape[:2]
         if (boxes[row, 2:] < 0).any() or (boxes[row, :2] / factor > (width, height)).any():
             raise FacebenchError(f"{faces.images[row]}: the box of {faces.ids[row]} is outside it")

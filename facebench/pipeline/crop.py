@@ -5,13 +5,13 @@ import math
 import cv2
 import numpy as np
 
-from facebench.geometry import Array, Crop, Frame
+from facebench.geometry import Array, Crop, Frame, Pixels
 
 BILINEAR_REACH = 1.25
 """The widest spacing of bilinear samples, in pixels, that does not alias visibly."""
 
 
-def cut(image: Array, frame: Frame, crop: Crop) -> Array:
+def cut(image: Pixels, frame: Frame, crop: Crop) -> Array:
     """Return the (size, size, channels) bytes of one crop of an RGB image.
 
     Only the face's region is touched. It is halved until two bilinear samples a crop pixel cover

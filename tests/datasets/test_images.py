@@ -48,3 +48,14 @@ def test_an_image_beyond_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 20)
     with pytest.raises(FacebenchError, match="6x4 pixels is beyond the limit"):
         ImageFile(tmp_path / "a.png").read()
+
+
+@pytest.mark.parametrize("suffix", images.IMAGE_SUFFIXES)
+@pytest.mark.parametrize("pixels", [RGB, GREY], ids=["rgb", "grey"])
+def test_a_slice_of_a_decoded_file_is_that_of_its_array(tmp_path, suffix, pixels):
+    Image.fromarray(pixels).save(path := tmp_path / f"a{suffix}")
+    with Image.open(path) as file:
+        wanted = np.asarray(file.convert("RGB"))
+    decoded, _ = ImageFile(path).decode()
+    assert decoded.shape == wanted.shape
+    assert np.array_equal(decoded[1:3, 2:9], wanted[1:3, 2:9])

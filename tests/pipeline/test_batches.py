@@ -20,7 +20,7 @@ PAINTED = {"68": (36, 45, 57), "84": (52, 61, 73)}
 class Dots:
     points: np.ndarray
 
-    def read(self, shrink=1):
+    def decode(self, shrink=1):
         y, x = np.ogrid[:512, :512]
         dots = [255 * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 32) for a, b in self.points]
         return np.dstack(dots).round().astype(np.uint8), 1

@@ -9,6 +9,7 @@ import numpy as np
 
 from facebench.datasets.base import Dataset
 from facebench.datasets.faces import FULL, Face, Faces
+from facebench.datasets.images import ImageSource
 from facebench.datasets.synthetic.head import Head, random_head
 from facebench.geometry import Array, box_side, extent
 
@@ -24,16 +25,15 @@ def _head(seed: int, max_yaw: int) -> Head:
 
 
 @dataclass(frozen=True)
-class Rendering:
+class Rendering(ImageSource):
     seed: int
     max_yaw: int
 
-    def read(self, shrink: int = 1) -> tuple[Array, int]:
+    def decode(self, shrink: int = 1) -> tuple[Array, int]:
         from facebench.datasets.synthetic.render import render
 
-        return render(
-            _head(self.seed, self.max_yaw), np.random.default_rng([self.seed, 1]), SIZE
-        ), 1
+        head, random = _head(self.seed, self.max_yaw), np.random.default_rng([self.seed, 1])
+        return render(head, random, SIZE), 1
 
     def digest(self) -> str:
         return f"synthetic-{VERSION}-{self.seed}-{self.max_yaw}"
