@@ -1,11 +1,11 @@
 """Names for methods, datasets and metrics, and the loading of plug-ins."""
 
 import importlib
-import importlib.util
 import sys
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 
 from facebench.errors import FacebenchError, choose
@@ -105,7 +105,7 @@ def load_plugins(files: Iterable[str | Path]) -> None:
         with reading(file, "a plug-in"):
             # Compiled from the source: cached bytecode misses an edit made within a second.
             code = compile(path.read_bytes(), path, "exec")
-            module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None))
+            module = ModuleType(name)
             module.__file__ = str(path)
             sys.modules[name] = module
             try:

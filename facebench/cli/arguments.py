@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ def _model_options(add: Callable[..., Any]) -> None:
     add("--scheme", help="a scheme other than the primary")
 
 
-def parser() -> argparse.ArgumentParser:
+def _parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         "facebench", description="A face-alignment benchmark: every number carries its protocol."
     )
@@ -53,7 +53,7 @@ def parser() -> argparse.ArgumentParser:
         sub.add_argument(
             "--plugin", action="append", default=[], metavar="FILE", help="load a plug-in"
         )
-        sub.set_defaults(handler=handler)
+        sub.set_defaults(handler=handler, parser=sub)
         return sub.add_argument
 
     add = command("demo", "sweeps:demo", "train and report on the built-in synthetic faces")
@@ -142,3 +142,14 @@ def parser() -> argparse.ArgumentParser:
 
     command("list", "catalogue:show", "show the methods, datasets, metrics and tables")
     return top
+
+
+def read_arguments(arguments: Sequence[str]) -> argparse.Namespace:
+    words = list(arguments)
+    # Joined, since argparse would take a box that starts left of the image for an option.
+    while "--box" in words[:-1]:
+        at = words.index("--box")
+        words[at : at + 2] = [f"--box={words[at + 1]}"]
+    # Only a command's own parser can take files and overrides that follow an option.
+    own: argparse.ArgumentParser = _parser().parse_known_args(words)[0].parser
+    return own.parse_intermixed_args(words[1:])

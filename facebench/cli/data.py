@@ -11,6 +11,7 @@ from typing import Any
 from facebench.datasets.base import open_dataset
 from facebench.errors import FacebenchError
 from facebench.evaluation.comparison import compare
+from facebench.evaluation.metrics import NORMALIZERS
 from facebench.files import slug
 from facebench.jobs.score import Scoring, score_file
 from facebench.reporting.terminal import aligned, scores_table
@@ -52,7 +53,7 @@ def score(options: Namespace) -> None:
                 "difference_low": paired.low,
                 "difference_high": paired.high,
             }
-            lines.append([row["subset"], row["normalizer"], str(paired)])
+            lines.append([row["subset"], NORMALIZERS[row["normalizer"]], str(paired)])
         heading = f"{options.file.name} less {options.against.name}, with the 95% paired interval:"
         text += f"\n\n{heading}\n{aligned(lines, 3)}"
     print(json.dumps(rows, indent=1) if options.json else text)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from facebench.cli.arguments import HYDRA_COMMAND, parser
+from facebench.cli.arguments import HYDRA_COMMAND, read_arguments
 from facebench.errors import FacebenchError
 from facebench.registry import load_plugins
 
@@ -15,17 +15,7 @@ def _dispatch(arguments: list[str]) -> None:
 
         parse(arguments[1:])
         return launch(arguments[1:])
-    # Joined, since argparse would take a box that starts left of the image for an option.
-    while "--box" in arguments[:-1]:
-        at = arguments.index("--box")
-        arguments[at : at + 2] = [f"--box={arguments[at + 1]}"]
-    top = parser()
-    options, rest = top.parse_known_args(arguments)
-    if options.command == "reproduce" and not any(word.startswith("-") for word in rest):
-        options.words += rest  # Overrides may follow an option.
-    elif rest:
-        top.error(f"unrecognized arguments: {' '.join(rest)}")
-
+    options = read_arguments(arguments)
     load_plugins(options.plugin)
     module, function = options.handler.split(":")
     getattr(import_module(f"facebench.cli.{module}"), function)(options)

@@ -66,7 +66,8 @@ def reproduce(options: Namespace) -> None:
 
     _sweep(plan, [*for_hydra, *(o for o in ours if o.key_or_group == "runs")])
     results, problems = read_results(plan.finish())
-    results += [r for r in collect(plan.record_folders)[0] if r.training.made_elsewhere]
+    saved, unfit = plan.saved_predictions(results)
+    results, problems = results + saved, problems + unfit
     grids, _ = write_report(options.out, results, tables, plan.reasons, problems)
     print("\n" + "\n".join(grid.markdown() for grid in grids))
     announce(options.out, problems)

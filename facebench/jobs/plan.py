@@ -16,7 +16,7 @@ from facebench.jobs.prepare import Job, SchemeError, prepare
 from facebench.jobs.recipes import recipe, with_settings
 from facebench.jobs.run import failure_file, failure_line, record_failure
 from facebench.jobs.spec import RunSpec, TestSpec
-from facebench.records.store import find_runs
+from facebench.records.store import Result, collect, find_runs
 from facebench.records.weights import WEIGHTS_FILE
 from facebench.registry import DATASETS, METHODS, METRICS
 from facebench.reporting.definitions import Column, Row, Table
@@ -149,3 +149,20 @@ class Plan:
                 self.failures[reason + f" (see {file})" * file.exists()] = None
                 self.reasons |= dict.fromkeys(planned.cells, reason)
         return found
+
+    def saved_predictions(self, own: Sequence[Result]) -> tuple[list[Result], list[str]]:
+        """Predictions made elsewhere, and a message for those on other labels than `own` runs."""
+        protocols = [result.score.protocol for result in own]
+        labels = {(p.dataset, p.scheme, p.subset): p.labels for p in protocols}
+        fitting, unfit = [], dict[str, None]()
+        for result in collect(self.record_folders)[0]:
+            p, training = result.score.protocol, result.training
+            if not training.made_elsewhere:
+                continue
+            if labels.get((p.dataset, p.scheme, p.subset), p.labels) == p.labels:
+                fitting.append(result)
+            else:
+                unfit[
+                    f"{training.method} on {p.dataset} {p.subset}: its faces or labels differ"
+                ] = None
+        return fitting, list(unfit)

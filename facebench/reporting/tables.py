@@ -102,8 +102,11 @@ def fill(table: Table, results: Sequence[Result]) -> Filled:
 
 
 def _leading_protocol(results: list[Result]) -> Protocol:
-    """Among tests that differ only in their faces: the largest, then the one last evaluated on."""
-    return max(results, key=lambda r: (r.score.protocol.faces, r.created)).score.protocol
+    """Among tests that differ only in their faces: the largest, then the last that a run met."""
+    leader = max(
+        results, key=lambda r: (r.score.protocol.faces, not r.training.made_elsewhere, r.created)
+    )
+    return leader.score.protocol
 
 
 def _lines(row: Row, in_column: dict[str, list[Result]]) -> list[Line]:

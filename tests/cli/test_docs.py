@@ -1,23 +1,17 @@
 """The manual's examples run as they are written."""
 
 import csv
-import re
 
 import numpy as np
-from helpers import ROOT
+from helpers import ROOT, doc_block
 from PIL import Image
 
 from facebench import load_dataset, load_model
 from facebench.evaluation.metrics import landmark_errors
 
 
-def block(page, language, index=0):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", text, re.S)[index]
-
-
 def test_the_notebook_example(tmp_path, capsys):
-    exec(block("protocols.md", "python"), {})
+    exec(doc_block("protocols.md", "python"), {})
     assert "the first is better" in capsys.readouterr().out
     assert (tmp_path / "ced.pdf").stat().st_size > 1000
 
@@ -30,7 +24,7 @@ def test_the_dataset_and_metric_example(tmp_path, cli):
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(image.read()[0]).save(folder / f"{row}.png")
         np.save(folder / f"{row}.npy", points)
-    (tmp_path / "é.py").write_text(block("extending.md", "python"))
+    (tmp_path / "é.py").write_text(doc_block("extending.md", "python"))
     cli("run", "plugins=[é.py]", "method=mean_shape", "dataset=mine")
     cli("report")
     with (tmp_path / "report/summary.csv").open() as file:
@@ -39,8 +33,8 @@ def test_the_dataset_and_metric_example(tmp_path, cli):
 
 def test_the_table_example(tmp_path, cli):
     (tmp_path / "tables").mkdir()
-    (tmp_path / "tables/crop_size.yaml").write_text(block("extending.md", "yaml"))
-    for line in block("extending.md", "sh").splitlines():
+    (tmp_path / "tables/crop_size.yaml").write_text(doc_block("extending.md", "yaml"))
+    for line in doc_block("extending.md", "sh").splitlines():
         cli(*line.split()[1:])
     table = (tmp_path / "report/tables/crop_size.md").read_text()
     assert "paired comparisons" in table and "not run" not in table

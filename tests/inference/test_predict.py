@@ -149,3 +149,9 @@ def test_half_precision_weights_are_evaluated_and_marked(trained, cli, tmp_path)
     assert half["nme"] == pytest.approx(whole["nme"], abs=0.02) and half["displacement"] == 0.2
     assert "half-precision" in half["notes"] and "half-precision" not in whole["notes"]
     assert half["nme"] > 1.1 * json.loads(cli("evaluate", run, "--json").out)[0]["nme"]
+
+
+def test_the_image_may_follow_its_options(trained, cli, photo):
+    run = trained("mean_shape")
+    usual = cli("predict", run, photo, "--box", BOX).out
+    assert cli("predict", run, "--box", BOX, photo).out == usual

@@ -1,9 +1,12 @@
 import csv
-import re
 import shutil
 
 import pytest
-from helpers import ROOT, write_menpo, write_synthetic_cofw
+from helpers import doc_block, write_menpo, write_synthetic_cofw
+
+from facebench import load_dataset
+from facebench.evaluation.prediction_files import write_predictions
+from facebench.registry import METHODS
 
 
 def cells(path):
@@ -69,11 +72,7 @@ def test_archived_records_count_as_done_and_seeds_are_swept(cli, tmp_path):
 def test_the_docs_method_joins_the_leaderboard_and_a_broken_one_sinks_nothing(
     cli, tmp_path, monkeypatch
 ):
-    from facebench.registry import METHODS
-
-    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/adding-a-method.md").read_text(), re.S)[
-        1
-    ]
+    code = doc_block("adding-a-method.md", "python")
     assert len(code.splitlines()) <= 40
     (tmp_path / "tiny.py").write_text(code)
     (tmp_path / "broken.py").write_text(
@@ -127,3 +126,22 @@ def test_a_misspelt_column_is_refused_before_any_training(cli, tmp_path, entry, 
 def test_a_refused_run_prints_its_cause_and_nothing_else(cli):
     shown = cli("run", "dataset=synthetic", "budget=smoke", "method.eta=-1", status=1)
     assert shown.err == "facebench: eta must be positive\n"
+
+
+def test_saved_predictions_on_other_faces_do_not_displace_the_planned_runs(
+    cli, tmp_path, monkeypatch
+):
+    faces = load_dataset("synthetic")
+    write_predictions(tmp_path / "all.csv", faces.ids, faces.points["68"] + 0.1)
+    cli("score", "all.csv", "--dataset", "synthetic", "--boxes", "detector", "--save", "Theirs")
+    (tmp_path / "own.yaml").write_text(
+        "columns: [{title: A, dataset: synthetic, normalizer: box}]\n"
+        "rows: [{label: M, method: mean_shape}]\nevery_method: true"
+    )
+    monkeypatch.setattr(METHODS, "built_in", {"mean_shape": METHODS.built_in["mean_shape"]})
+    assert "left out: Theirs on synthetic full" in cli("reproduce", "own.yaml", "budget=smoke").err
+    assert cells(tmp_path / "report/tables/own.csv")["M", "A"]["source"] == "ours"
+
+    assert "left out" not in cli("reproduce", "own.yaml", "budget=cpu").err
+    table = cells(tmp_path / "report/tables/own.csv")
+    assert table["M", "A"]["protocol"] == table["Theirs", "A"]["protocol"]
