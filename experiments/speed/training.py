@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from facebench.experiments.speed.measure import (
     MCNET_OPERATIONS,
@@ -39,9 +40,46 @@ def mcnet_training(bench: Bench) -> Iterator[Row]:
             rate / usual,
             share,
         )
+        alone = _convolutions_alone(job, Runtime.start(precision=precision))
+        yield Row(
+            "Its convolutions alone",
+            f"{alone:.0f} faces/s",
+            limit=share_of_limit(3 * MCNET_OPERATIONS * alone, precision, runtime.device),
+        )
     yield Row(
-        "The pipeline's share of that step", f"{_batch_seconds(job, runtime) * rate / 64:.1%}"
+        "The pipeline's share of that training's step",
+        f"{_batch_seconds(job, runtime) * rate / 64:.1%}",
     )
+
+
+def _convolutions_alone(job: Job, runtime: Runtime) -> float:
+    """Faces a second if the convolutions' two passes were all of a step: a bound on any tuning."""
+    method = job.method
+    assert isinstance(method, LoopMethod)
+    calls: list[tuple[nn.Module, Tensor, Tensor]] = []
+
+    def keep(layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
+        maps = inputs[0].detach().clone().requires_grad_(inputs[0].requires_grad)
+        calls.append((layer, maps, torch.randn_like(output)))
+
+    layers = [layer for layer in method.net.modules() if isinstance(layer, nn.Conv2d)]
+    hooks = [layer.register_forward_hook(keep) for layer in layers]
+    crop, count = method.crop, method.batch_size
+    with runtime.autocast():
+        method.outputs(
+            torch.rand(count, crop.channels, crop.size, crop.size, device=runtime.device)
+        )
+    for hook in hooks:
+        hook.remove()
+
+    def passes() -> None:
+        for layer, maps, gradient in calls:
+            maps.grad = None
+            with runtime.autocast():
+                output = layer(maps)
+            output.backward(gradient)
+
+    return count / seconds(runtime.replayed(passes), 30)
 
 
 def _batch_seconds(job: Job, runtime: Runtime) -> float:

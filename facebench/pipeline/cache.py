@@ -50,11 +50,15 @@ def cached_crops(faces: Faces, boxes: Array, crop: Crop, draft: bool = False) ->
     return crops
 
 
+def draft_shrink(step: Array) -> int:
+    """How many times smaller an image may be decoded for a crop with this (x, y) step."""
+    return int(2 ** np.clip(np.floor(np.log2(step.min())), 0, 3))
+
+
 def _build(path: Path, faces: Faces, boxes: Array, crop: Crop, draft: bool) -> None:
     def one(row: int) -> Array:
         origin, step = crop.frame(boxes[row])
-        shrink = int(2 ** np.clip(np.floor(np.log2(step.min())), 0, 3)) if draft else 1
-        pixels, factor = faces.images[row].decode(shrink)
+        pixels, factor = faces.images[row].decode(draft_shrink(step) if draft else 1)
         height, width = pixels.shape[:2]
         if (boxes[row, 2:] < 0).any() or (boxes[row, :2] / factor > (width, height)).any():
             raise FacebenchError(f"{faces.images[row]}: the box of {faces.ids[row]} is outside it")
