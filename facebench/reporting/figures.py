@@ -1,7 +1,7 @@
 """Which figures a report has, and their files. One whose data is unchanged is not drawn again."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,8 +47,14 @@ class Drawing:
         write_text(stamp, key)
 
 
-def _notes(entries: Iterable[tuple[str, Seeds]]) -> str:
-    return "; ".join(dict.fromkeys(note for _, seeds in entries for note in seeds.first.notes))
+def _notes(entries: Sequence[tuple[str, Seeds]]) -> str:
+    """A note that holds for only some of the entries names their methods."""
+    shown = []
+    for note in dict.fromkeys(note for _, seeds in entries for note in seeds.first.notes):
+        methods = [seeds.training.method for _, seeds in entries if note in seeds.first.notes]
+        of_all = len(methods) == len(entries)
+        shown.append(note if of_all else f"{', '.join(dict.fromkeys(methods))}: {note}")
+    return "; ".join(shown)
 
 
 def _ced(name: str, entries: Sequence[tuple[str, Seeds]], threshold: float) -> Drawing:
@@ -131,7 +137,7 @@ def table_figures(filled: Filled, threshold: float) -> list[Drawing]:
         if timed:
             points = [(f"{label} ({t.runtime})", t.median_ms, s.score.nme) for label, s, t in timed]
             x = f"Median time for one face (ms), on one core of {timed[0][2].processor}"
-            notes = f"{first}; {_notes(entries)}"
+            notes = f"{first}; {_notes([(label, seeds) for label, seeds, _ in timed])}"
             drawings.append(
                 Drawing(f"{table.name}-latency", "latency_plot", (points, x, "NME (%)", notes))
             )

@@ -100,12 +100,14 @@ def latency_plot(points: Sequence[tuple[str, float, float]], x: str, y: str, not
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
     axes.margins(0.15)
+    near = 0.08 * np.ptp([error for *_, error in points])
     for label, latency, error in points:
+        covers = any(0 < e - error < near and 0.6 < t / latency < 1.6 for _, t, e in points)
         axes.plot(latency, error, "o", color=COLOURS[0])
         axes.annotate(
             label,
             (latency, error),
-            xytext=(0, 6),
+            xytext=(0, -13 if covers else 6),
             textcoords="offset points",
             ha="center",
             fontsize=8,

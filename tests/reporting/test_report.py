@@ -13,8 +13,10 @@ from facebench.jobs.run import run
 from facebench.jobs.spec import Budget
 from facebench.records.store import collect, read_results
 from facebench.reporting.definitions import find_tables
+from facebench.reporting.figures import table_figures
 from facebench.reporting.published import audit, read_published
 from facebench.reporting.report import text_files
+from facebench.reporting.tables import fill
 
 AWKWARD = "a_b & <i>50%</i> $x^2$ \\end{tabular} [1] | *"
 TABLE = """
@@ -189,3 +191,10 @@ def test_the_committed_tables_are_those_of_the_committed_records():
     )
     for name, text in text_files(results, find_tables(), {})[0].items():
         assert (ROOT / "results" / name).read_text(encoding="utf-8") == text, name
+
+
+def test_a_figure_names_the_methods_that_a_note_is_about():
+    results, _ = collect([ROOT / "results"])
+    (table,) = find_tables(["leaderboard"])
+    notes = table_figures(fill(table, results), 10)[0].arguments[2].split("; ")
+    assert "reduced copy" in notes and "madcl: trained with model-labelled 3D points" in notes
