@@ -154,7 +154,7 @@ class Plan:
         """Predictions made elsewhere, and a message for those on other labels than `own` runs."""
         protocols = [result.score.protocol for result in own]
         labels = {(p.dataset, p.scheme, p.subset): p.labels for p in protocols}
-        fitting, unfit = [], dict[str, None]()
+        fitting, unfit = [], set()
         for result in collect(self.record_folders)[0]:
             p, training = result.score.protocol, result.training
             if not training.made_elsewhere:
@@ -162,7 +162,5 @@ class Plan:
             if labels.get((p.dataset, p.scheme, p.subset), p.labels) == p.labels:
                 fitting.append(result)
             else:
-                unfit[
-                    f"{training.method} on {p.dataset} {p.subset}: its faces or labels differ"
-                ] = None
-        return fitting, list(unfit)
+                unfit.add(f"{training.method} on {p.dataset} {p.subset}")
+        return fitting, [f"{name}: its faces or labels differ" for name in sorted(unfit)]
