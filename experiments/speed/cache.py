@@ -14,11 +14,10 @@ import torch
 from facebench.datasets.faces import Faces
 from facebench.datasets.images import ImageFile, ImageSource
 from facebench.experiments.speed.measure import Bench, Row, seconds
-from facebench.geometry import Array, Crop, box_side, extent
+from facebench.experiments.speed.usual_loop import CROP
+from facebench.geometry import Array, box_side, extent
 from facebench.pipeline.batches import FaceBank
 from facebench.pipeline.cache import draft_shrink
-
-CROP = Crop(50, 1.2, grey=True, keep_aspect=False)
 
 
 def first_cache(bench: Bench) -> Iterator[Row]:

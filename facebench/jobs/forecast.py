@@ -2,14 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
-from facebench.errors import FacebenchError
 from facebench.jobs.plan import Plan
-from facebench.records.store import find_runs
-from facebench.records.training import read_training
+from facebench.records.store import find_trainings
 from facebench.reporting.terminal import aligned
 
 
@@ -34,8 +31,6 @@ def forecast(plan: Plan) -> str:
 def _earlier_minutes(folders: Iterable[Path]) -> dict[tuple[str, str], list[float]]:
     """The recorded training times, by method and budget."""
     minutes = defaultdict(list)
-    for run in (run for folder in folders for run in find_runs(folder)):
-        with suppress(FacebenchError):
-            training = read_training(run)
-            minutes[training.method, training.budget].append((training.seconds or 0) / 60)
+    for _, training in find_trainings(folders):
+        minutes[training.method, training.budget].append((training.seconds or 0) / 60)
     return minutes

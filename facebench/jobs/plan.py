@@ -16,7 +16,7 @@ from facebench.jobs.prepare import Job, SchemeError, prepare
 from facebench.jobs.recipes import recipe, with_settings
 from facebench.jobs.run import failure_file, failure_line, record_failure
 from facebench.jobs.spec import RunSpec, TestSpec
-from facebench.records.store import Result, collect, find_runs
+from facebench.records.store import Result, collect, find_runs, find_trainings
 from facebench.records.weights import WEIGHTS_FILE
 from facebench.registry import DATASETS, METHODS, METRICS
 from facebench.reporting.definitions import Column, Row, Table
@@ -154,11 +154,10 @@ class Plan:
         """Predictions made elsewhere, and a message for those on other labels than `own` runs."""
         protocols = [result.score.protocol for result in own]
         labels = {(p.dataset, p.scheme, p.subset): p.labels for p in protocols}
+        saved = [run for run, found in find_trainings(self.record_folders) if found.made_elsewhere]
         fitting, unfit = [], set()
-        for result in collect(self.record_folders)[0]:
+        for result in collect(saved)[0]:
             p, training = result.score.protocol, result.training
-            if not training.made_elsewhere:
-                continue
             if labels.get((p.dataset, p.scheme, p.subset), p.labels) == p.labels:
                 fitting.append(result)
             else:

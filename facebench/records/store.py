@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,6 +49,13 @@ def find_runs(folder: Path) -> Iterator[Path]:
         if TRAINING_FILE in files or EVALUATIONS in folders:
             folders.clear()
             yield Path(parent)
+
+
+def find_trainings(folders: Iterable[Path]) -> Iterator[tuple[Path, Training]]:
+    """Each run's folder and record, without reading its evaluations. Skips a damaged record."""
+    for run in (run for folder in folders for run in find_runs(folder)):
+        with suppress(FacebenchError):
+            yield run, read_training(run)
 
 
 def evaluations_of(run: Path) -> list[Path]:
