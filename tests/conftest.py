@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -27,6 +28,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.delenv("FACEBENCH_DATA", raising=False)
     for registry in (METHODS, DATASETS, METRICS):
         monkeypatch.setattr(registry, "added", {})
+    for name in [name for name in sys.modules if name.startswith("facebench_plugin_")]:
+        del sys.modules[name]
 
 
 @pytest.fixture
