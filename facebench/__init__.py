@@ -7,28 +7,38 @@ from importlib import import_module
 from typing import Any
 
 from facebench.errors import FacebenchError as FacebenchError
-from facebench.registry import DATASETS, METHODS, METRICS
+from facebench.errors import FacebenchWarning as FacebenchWarning
+from facebench.errors import require as require
+from facebench.plugins import load_plugins as load_plugins
+from facebench.registry import CALLBACKS, DATASETS, DETECTORS, METHODS, METRICS
 
 register_method = METHODS.register
 register_dataset = DATASETS.register
 register_metric = METRICS.register
+register_detector = DETECTORS.register
+register_callback = CALLBACKS.register
 
 _LAZY = {
-    "api": ("load_dataset", "score", "plot_ced"),
-    "evaluation.comparison": ("compare",),
-    "evaluation.metrics": ("Scored",),
+    "api": ("load_dataset", "score", "compare"),
+    "reporting.notebook": ("plot_ced", "results"),
+    "evaluation.metrics": ("MetricInput",),
     "inference.loading": ("load_model",),
-    "jobs.conformance": ("check_method",),
+    "inference.detection": ("Detector",),
+    "tools.conform": ("check_method",),
     "datasets.base": ("Dataset",),
     "datasets.faces": ("Face",),
-    "datasets.images": ("ImageFile",),
+    "formats.images": ("ImageFile",),
     "geometry": ("Crop",),
-    "registry": ("load_plugins",),
-    "settings": ("by_budget",),
-    "methods.base": ("Method", "Output"),
+    "config.settings": ("by_budget",),
+    "methods.base": ("Method",),
+    "methods.output": ("Output",),
     "methods.network": ("NetworkMethod", "LoopMethod", "TorchMethod"),
-    "pipeline.augment": ("Augment",),
-    "training.solver": ("Solver",),
+    "methods.heatmap": ("HeatmapMethod",),
+    "methods.pretrained": ("PretrainedMethod",),
+    "pipeline.augment": ("Augment", "NO_AUGMENT"),
+    "pipeline.batch": ("Batch",),
+    "training.callbacks": ("Callback",),
+    "training.solver": ("Solver", "Group"),
     "training.stage": ("Stage",),
     "training.trainer": ("Trainer",),
 }

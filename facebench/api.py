@@ -1,19 +1,16 @@
-"""The Python interface for notebooks: load a dataset, score an array, plot CED curves."""
+"""The Python interface for notebooks: load a dataset, score predictions, compare scores."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from facebench.datasets.base import open_dataset
 from facebench.datasets.faces import Faces
+from facebench.engine.score import score_file, score_predictions
 from facebench.errors import FacebenchError
-from facebench.evaluation.comparison import require_same_protocol
-from facebench.evaluation.metrics import THRESHOLD
-from facebench.evaluation.prediction_files import as_points
-from facebench.jobs.score import Scoring, score_file, score_predictions
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from facebench.evaluation.comparison import compare as compare
+from facebench.evaluation.scores import Scores
+from facebench.formats.predictions import as_points
 
 
 def load_dataset(
@@ -36,7 +33,7 @@ def score(
     origin: int | None = None,
     boxes: str | None = None,
     **settings: Any,
-) -> Scoring:
+) -> Scores:
     """Score a file, a mapping from id to points, or a (faces, points, 2) array with its `ids`.
 
     `boxes` says which boxes the predictions were made from.
@@ -55,20 +52,3 @@ def score(
     except ValueError as error:
         raise FacebenchError(str(error)) from None
     return score_predictions(pairs, labelled, boxes)
-
-
-def plot_ced(
-    scorings: Mapping[str, Scoring],
-    subset: str = "full",
-    normalizer: str = "inter_ocular",
-    threshold: float = THRESHOLD,
-) -> "Figure":
-    """CED curves by name. They must share one protocol."""
-    from facebench.reporting import plots
-
-    scores = {name: scoring.get(subset, normalizer) for name, scoring in scorings.items()}
-    require_same_protocol(list(scores.values()))
-    first = next(iter(scores.values()))
-    curves = [(name, each.errors) for name, each in scores.items()]
-    with plots.style():
-        return plots.ced_plot(curves, str(first.protocol), "; ".join(first.notes), threshold)

@@ -7,6 +7,10 @@ class FacebenchError(Exception):
     """Bad input or a bad setting. The message names the cause."""
 
 
+class FacebenchWarning(UserWarning):
+    """Something that the user should know, though the work goes on."""
+
+
 class MissingDataError(FacebenchError):
     """A dataset, or a part of it that was asked for, is not on this machine."""
 
@@ -29,3 +33,9 @@ def choose(kind: str, name: str, choices: Iterable[str]) -> str:
     if name not in choices:
         raise FacebenchError(f"unknown {kind} '{name}'; choose from: {', '.join(choices)}")
     return name
+
+
+def require(condition: bool, message: str) -> None:
+    """Refuse a setting or an input that is out of range."""
+    if not condition:
+        raise FacebenchError(message)

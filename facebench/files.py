@@ -14,7 +14,7 @@ import yaml
 from facebench.errors import FacebenchError
 
 MIB = 2**20
-FORMAT = 1
+FORMAT = 2
 """The version of everything that facebench stores."""
 
 
@@ -113,8 +113,8 @@ def slug(text: str) -> str:
 
 
 def versioned(content: dict[str, Any], where: object) -> dict[str, Any]:
-    """Check stored content's format version, and return the rest of it."""
-    if content["format"] != FORMAT:
+    """Refuse stored content of a newer format. Return it without its format number."""
+    if content["format"] > FORMAT:
         raise FacebenchError(
             f"{where}: its format is {content['format']}, newer than this facebench's {FORMAT}; "
             "upgrade facebench"

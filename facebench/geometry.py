@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from facebench.settings import STRICT, require
+from facebench.config.settings import STRICT
+from facebench.errors import require
 
 Array = NDArray[Any]
 
@@ -75,8 +76,8 @@ class Crop:
 
 
 def extent(points: Array) -> Array:
-    """(..., points, 2) -> (..., 4): the tightest boxes."""
-    return np.concatenate([points.min(-2), points.max(-2)], -1)
+    """(..., points, 2) -> (..., 4): the tightest boxes. Points that are NaN do not count."""
+    return np.concatenate([np.fmin.reduce(points, -2), np.fmax.reduce(points, -2)], -1)
 
 
 def box_side(boxes: Array) -> Array:

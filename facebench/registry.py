@@ -1,18 +1,13 @@
-"""Names for methods, datasets and metrics, and the loading of plug-ins."""
+"""Names for methods, datasets, metrics, detectors and callbacks."""
 
 import importlib
-import sys
-from collections.abc import Callable, Iterable
-from functools import cache
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from facebench.errors import FacebenchError, choose
-from facebench.files import digest, reading
+from facebench.plugins import load_installed_plugins
 
 T = TypeVar("T")
-ENTRY_POINTS = "facebench.plugins"
 
 
 class Registry:
@@ -39,7 +34,7 @@ class Registry:
         return add
 
     def names(self) -> list[str]:
-        _load_installed_plugins()
+        load_installed_plugins()
         return [*self.built_in, *self.added]
 
     def get(self, name: str) -> Any:
@@ -52,7 +47,7 @@ class Registry:
 METHODS = Registry(
     "method",
     {
-        "mean_shape": "facebench.methods.mean_shape:MeanShape",
+        "mean_shape": "facebench.methods.mean_shape:MeanShapeMethod",
         "sdm": "facebench.methods.sdm:SDM",
         "cft": "facebench.methods.cft:CFT",
         "mcnet": "facebench.methods.mcnet:MCNet",
@@ -62,6 +57,7 @@ METHODS = Registry(
         "madcl_paper": "facebench.methods.madcl.method:MADCL",
         "swift": "facebench.methods.swift:Swift",
         "hourglass": "facebench.methods.hourglass:Hourglass",
+        "dino": "facebench.methods.dino:Dino",
     },
 )
 DATASETS = Registry(
@@ -84,32 +80,5 @@ METRICS = Registry(
         "nme_occluded": "facebench.evaluation.metrics:nme_occluded",
     },
 )
-
-
-@cache
-def _load_installed_plugins() -> None:
-    from importlib.metadata import entry_points
-
-    for entry in entry_points(group=ENTRY_POINTS):
-        with reading(entry.value, "a plug-in"):
-            entry.load()
-
-
-def load_plugins(files: Iterable[str | Path]) -> None:
-    """Import Python files that the user named. Their decorators do the registering."""
-    for file in files:
-        path = Path(file).expanduser().resolve()
-        name = f"facebench_plugin_{digest(str(path))}"
-        if name in sys.modules:
-            continue
-        with reading(file, "a plug-in"):
-            # Compiled from the source: cached bytecode misses an edit made within a second.
-            code = compile(path.read_bytes(), path, "exec")
-            module = ModuleType(name)
-            module.__file__ = str(path)
-            sys.modules[name] = module
-            try:
-                exec(code, vars(module))
-            except BaseException:
-                del sys.modules[name]
-                raise
+DETECTORS = Registry("detector", {"yunet": "facebench.inference.yunet:YuNet"})
+CALLBACKS = Registry("callback", {"tensorboard": "facebench.training.callbacks:TensorBoard"})

@@ -3,15 +3,18 @@
 Indices are 0-based. Left is the image's left.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from facebench.errors import FacebenchError
+from facebench.config.settings import STRICT, validated
+from facebench.errors import FacebenchError, choose, require
 from facebench.files import read_yaml
-from facebench.settings import STRICT, require, validated
+from facebench.geometry import Array, box_side, extent
 
 Group = tuple[int, ...]
+NORMALIZERS = {"inter_ocular": "inter-ocular", "inter_pupil": "inter-pupil", "box": "box size"}
 
 
 @dataclass(frozen=True)
@@ -19,14 +22,14 @@ class Scheme:
     """`mirror_pairs` swap under a horizontal flip; with none, faces are never flipped.
 
     `pupils` are the two groups of points whose means are the eye centres. `regions` partition the
-    points; they are MCNet's clusters.
+    points. Without `outer_eyes`, errors are normalised by the box.
     """
 
     __pydantic_config__ = STRICT
 
     name: str
     points: int
-    outer_eyes: tuple[int, int]
+    outer_eyes: tuple[int, int] | None = None
     pupils: tuple[Group, Group] | None = None
     mirror_pairs: tuple[tuple[int, int], ...] = ()
     regions: dict[str, Group] = field(default_factory=dict)
@@ -36,9 +39,10 @@ class Scheme:
         require(2 <= self.points <= 10_000, f"{where}: points must be from 2 to 10000")
         mirrored = [index for pair in self.mirror_pairs for index in pair]
         grouped = sorted(index for region in self.regions.values() for index in region)
-        for index in (*self.outer_eyes, *sum(self.pupils or (), ()), *mirrored, *grouped):
+        for index in (*(self.outer_eyes or ()), *sum(self.pupils or (), ()), *mirrored, *grouped):
             require(0 <= index < self.points, f"{where}: {index} is not a 0-based point index")
-        require(len(set(self.outer_eyes)) == 2, f"{where}: outer_eyes must be two points")
+        if self.outer_eyes is not None:
+            require(len(set(self.outer_eyes)) == 2, f"{where}: outer_eyes must be two points")
         require(all(self.pupils or ()), f"{where}: each pupil needs a point")
         require(len(set(mirrored)) == len(mirrored), f"{where}: a point is in two mirror pairs")
         whole = grouped in ([], list(range(self.points)))
@@ -52,16 +56,52 @@ class Scheme:
             order[left], order[right] = right, left
         return order
 
-    def eye_distance(self, points: Any, pupils: bool = False) -> Any:
-        """(..., points, 2) -> (...): between the outer eye corners, or between the pupils.
+    @property
+    def normalizers(self) -> list[str]:
+        has_points = {"inter_ocular": self.outer_eyes, "inter_pupil": self.pupils, "box": True}
+        return [name for name in NORMALIZERS if has_points[name]]
+
+    def distance(self, points: Array, normalizer: str) -> Array:
+        """(..., points, 2) -> (...): the normalising distance. NaN if its points are unlabelled."""
+        if choose(f"normalizer of scheme {self.name}", normalizer, self.normalizers) == "box":
+            return box_side(extent(points))
+        distances: Array = self.eye_distance(points, pupils=normalizer == "inter_pupil")
+        return distances
+
+    def eye_vector(self, points: Any, pupils: bool = False) -> Any:
+        """(..., points, 2) -> (..., 2): between the outer eye corners, or between the pupils.
 
         Works on arrays and on tensors.
         """
-        corners = [(index,) for index in self.outer_eyes]
-        groups = self.pupils if pupils and self.pupils else corners
-        centres: Any = (sum(points[..., i, :] for i in group) / len(group) for group in groups)
-        left, right = centres
-        return ((left - right) ** 2).sum(-1) ** 0.5
+        if pupils and self.pupils:
+            groups = list(self.pupils)
+        elif self.outer_eyes:
+            groups = [(index,) for index in self.outer_eyes]
+        else:
+            raise FacebenchError(f"scheme '{self.name}' has no outer_eyes")
+        left, right = (sum(points[..., i, :] for i in group) / len(group) for group in groups)
+        return left - right
+
+    def eye_distance(self, points: Any, pupils: bool = False) -> Any:
+        return (self.eye_vector(points, pupils) ** 2).sum(-1) ** 0.5
+
+
+def join(schemes: Sequence[Scheme]) -> Scheme:
+    """One scheme with the points of several in turn, so that one network can learn them all."""
+    pairs, regions, first = [], {}, 0
+    for scheme in schemes:
+        pairs += [(first + left, first + right) for left, right in scheme.mirror_pairs]
+        own = scheme.regions or {"all": _span(0, scheme.points - 1)}
+        for name, region in own.items():
+            regions[f"{scheme.name} {name}"] = tuple(first + index for index in region)
+        first += scheme.points
+    can_flip = all(scheme.mirror_pairs for scheme in schemes)
+    return Scheme(
+        name="+".join(scheme.name for scheme in schemes),
+        points=first,
+        mirror_pairs=tuple(pairs) if can_flip else (),
+        regions=regions,
+    )
 
 
 def _span(first: int, last: int) -> Group:

@@ -4,11 +4,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from helpers import spec, write_300w
+from helpers import forget_plugins, spec, write_300w
 from hypothesis import settings
 
 from facebench.cli.main import main
-from facebench.registry import DATASETS, METHODS, METRICS
+from facebench.registry import CALLBACKS, DATASETS, DETECTORS, METHODS, METRICS
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
@@ -26,10 +26,11 @@ def isolated(tmp_path, monkeypatch):
     """Each test has an empty folder, no datasets and no plug-ins."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("FACEBENCH_DATA", raising=False)
-    for registry in (METHODS, DATASETS, METRICS):
+    for registry in (METHODS, DATASETS, METRICS, DETECTORS, CALLBACKS):
         monkeypatch.setattr(registry, "added", {})
-    for name in [name for name in sys.modules if name.startswith("facebench_plugin_")]:
-        del sys.modules[name]
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    yield
+    forget_plugins(tmp_path)
 
 
 @pytest.fixture
@@ -65,7 +66,7 @@ def w300(tmp_path):
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """The folder of a method's brief run on the synthetic faces. Copy it before changing it."""
-    from facebench.jobs.run import run
+    from facebench.engine.run import run
 
     runs = tmp_path_factory.mktemp("runs")
     return lambda method, **settings: run(spec(method, runs, settings))[0].parents[1]

@@ -1,5 +1,6 @@
 """Stand-in datasets in the official formats, filled with synthetic faces, and other helpers."""
 
+import importlib
 import json
 import os
 import re
@@ -11,13 +12,14 @@ import numpy as np
 from PIL import Image
 from scipy.io import savemat
 
-from facebench import load_dataset
-from facebench.datasets.pts import format_pts
-from facebench.evaluation.prediction_files import write_predictions
+import facebench
+from facebench import load_dataset, plugins
+from facebench.config.recipes import merged, recipe
+from facebench.config.spec import Budget, RunSpec
+from facebench.formats.predictions import write_predictions
+from facebench.formats.pts import format_pts
 from facebench.geometry import extent
-from facebench.jobs.recipes import overlay, recipe
-from facebench.jobs.spec import Budget, RunSpec
-from facebench.registry import METHODS
+from facebench.registry import METHODS, METRICS
 
 ROOT = Path(__file__).parents[1]
 PARTS = ("afw", "helen/trainset", "lfpw/trainset", "helen/testset", "lfpw/testset", "ibug")
@@ -26,6 +28,22 @@ PARTS = ("afw", "helen/trainset", "lfpw/trainset", "helen/testset", "lfpw/testse
 def doc_block(page, language, index=0):
     text = (ROOT / "docs" / page).read_text(encoding="utf-8")
     return re.findall(rf"```{language}\n(.*?)```", text, re.S)[index]
+
+
+def forget_plugins(folder):
+    """As if the next command ran in a new process."""
+    for name, module in list(sys.modules.items()):
+        spec = getattr(module, "__dict__", {}).get("__spec__")
+        places = (
+            [spec.origin, *getattr(spec.submodule_search_locations, "_path", [])] if spec else []
+        )
+        if name.startswith("facebench_plugin_") or any(str(folder) in str(p) for p in places):
+            del sys.modules[name]
+    METHODS.added.clear()
+    METRICS.added.clear()
+    plugins._source.cache_clear()
+    plugins._parsed.cache_clear()
+    importlib.invalidate_caches()
 
 
 def command(*words):
@@ -39,12 +57,19 @@ def run_process(*words, **environment):
 
 def spec(method, runs, settings=None, dataset=None, **options):
     return RunSpec(
-        overlay(recipe(METHODS, method), settings or {}),
+        merged(recipe(METHODS, method), settings or {}),
         dataset or {"name": "synthetic"},
         Budget("smoke", 48, 4),
         runs=runs,
         **options,
     )
+
+
+def batch_of(truth, scheme):
+    """A batch with these (faces, points, 2) labels, all of them placed, and no images."""
+    mask, distances = truth.new_ones(truth.shape[:2]).bool(), scheme.eye_distance(truth)
+    labels = [{scheme.name: values} for values in (truth, mask, distances)]
+    return facebench.Batch(None, *labels, "inter_ocular")
 
 
 def write_300w(root, per_part=4):

@@ -24,7 +24,7 @@ def test_known_indices():
     ("text", "message"),
     [
         ("points: 5\nouter_eyes: [0, 5]", "5 is not a 0-based point"),
-        ("points: 5", "outer_eyes"),
+        ("outer_eyes: [0, 1]", "points"),
         ("points: 5\nouter_eyes: [0, 1]\nmirorr: []", "mirorr: no such entry"),
         ("points: 5\nouter_eyes: [0, 1]\nregions: {a: [0, 1]}", "each point exactly once"),
         ("points: !!python/object/apply:os.getcwd []", "cannot be read as YAML"),

@@ -11,8 +11,7 @@ from helpers import ROOT, doc_block
 
 def test_the_page_on_adding_a_method_can_be_followed_from_a_wheel(tmp_path):
     source, installed, empty = (tmp_path / name for name in ("source", "installed", "empty"))
-    for folder in ("facebench", "conf", "experiments"):
-        shutil.copytree(ROOT / folder, source / folder)
+    shutil.copytree(ROOT / "facebench", source / "facebench")
     for file in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / file, source)
     offline = ["--no-deps", "--no-build-isolation", "--no-index"]

@@ -3,19 +3,18 @@
 import inspect
 from argparse import Namespace
 
+from facebench.config.recipes import built_in_recipe
 from facebench.evaluation.metrics import CORE_METRICS
+from facebench.evaluation.text import aligned
 from facebench.files import read_yaml
-from facebench.jobs.recipes import conf_folder
 from facebench.registry import DATASETS, METHODS, METRICS, Registry
-from facebench.reporting.definitions import table_files
-from facebench.reporting.terminal import aligned
+from facebench.tables.definitions import table_files
 
 
 def _about(registry: Registry, name: str) -> str:
     """A docstring's first line, or a built-in recipe's first comment, which needs no torch."""
     if registry is METHODS and name in registry.built_in:
-        text = (conf_folder() / "method" / f"{name}.yaml").read_text(encoding="utf-8")
-        return text.partition("\n")[0].removeprefix("# ")
+        return built_in_recipe(name).about
     first_line = inspect.cleandoc(registry.get(name).__doc__ or "").partition("\n")[0]
     return first_line if name in registry.built_in else f"{first_line} (plug-in)".strip()
 
@@ -34,8 +33,10 @@ def show(options: Namespace) -> None:
 
 
 def conform(options: Namespace) -> None:
-    from facebench.jobs.conformance import check_method
+    from facebench.tools.conform import check_method
 
     for name in options.methods or METHODS.names():
-        check_method(name)
+        eager_stages = check_method(name, options.device)
         print(f"{name}: conforms", flush=True)
+        for stage, reason in eager_stages.items():
+            print(f"  On a GPU, the stage '{stage}' gets no CUDA graph, since {reason}.")

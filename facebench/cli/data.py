@@ -9,32 +9,32 @@ from pathlib import Path
 from typing import Any
 
 from facebench.datasets.base import open_dataset
-from facebench.errors import FacebenchError
+from facebench.engine.score import save_scores, score_file
+from facebench.errors import FacebenchError, require
 from facebench.evaluation.comparison import compare
-from facebench.evaluation.metrics import NORMALIZERS
+from facebench.evaluation.scores import Scores
+from facebench.evaluation.text import aligned, scores_table
 from facebench.files import slug
-from facebench.jobs.score import Scoring, score_file
-from facebench.reporting.terminal import aligned, scores_table
-from facebench.settings import require
+from facebench.schemes import NORMALIZERS
 
 MAX_LISTED = 50
 
 
-def dataset_settings(options: Namespace, default: str = "") -> dict[str, Any]:
+def dataset_settings(options: Namespace) -> dict[str, Any]:
     """The dataset's name and settings from `--dataset`, `--root` and `--set`."""
     settings: dict[str, Any] = {"root": options.root} if options.root else {}
     for entry in options.set:
         key, equals, value = entry.partition("=")
         require(bool(equals), f"--set takes KEY=VALUE, not '{entry}'")
         settings[key] = int(value) if value in ("0", "1") and key == "origin" else value
-    return settings | {"name": options.dataset or default}
+    return settings | {"name": options.dataset}
 
 
 def score(options: Namespace) -> None:
     settings = dataset_settings(options)
     dataset = open_dataset(**settings)
 
-    def scored(path: Path) -> Scoring:
+    def scored(path: Path) -> Scores:
         with warnings.catch_warnings(record=True, action="always") as caught:
             scoring = score_file(path, dataset, options.origin, options.boxes)
         for warning in caught:
@@ -58,11 +58,14 @@ def score(options: Namespace) -> None:
         text += f"\n\n{heading}\n{aligned(lines, 3)}"
     print(json.dumps(rows, indent=1) if options.json else text)
     if options.save is not None:
-        print(f"saved as {scoring.save(options.save, options.runs, settings)}", file=sys.stderr)
+        print(
+            f"saved as {save_scores(scoring, options.save, options.runs, settings)}",
+            file=sys.stderr,
+        )
 
 
 def check(options: Namespace) -> None:
-    from facebench.jobs.check import check as find
+    from facebench.tools.check import check as find
 
     dataset = open_dataset(**dataset_settings(options))
     sheet = options.sheet or Path("report", f"check-{slug(dataset.name)}.png")

@@ -7,49 +7,56 @@ from argparse import Namespace
 import numpy as np
 
 from facebench.cli.data import dataset_settings
+from facebench.config.spec import TestSpec
 from facebench.datasets.base import open_dataset
-from facebench.datasets.images import ImageFile
-from facebench.errors import FacebenchError, choose
-from facebench.evaluation.prediction_files import write_csv, write_predictions
+from facebench.engine.evaluate import evaluate as evaluate_aligner
+from facebench.engine.evaluate import own_dataset
+from facebench.engine.loader import Loader, Test
+from facebench.errors import FacebenchError, choose, require
+from facebench.formats.images import ImageFile
+from facebench.formats.predictions import write_csv, write_predictions
 from facebench.geometry import Array, box_side
+from facebench.inference.aligner import Aligner
 from facebench.inference.loading import load_model
-from facebench.inference.predictor import Predictor
-from facebench.jobs.loader import Loader, Test
-from facebench.jobs.spec import TestSpec
 from facebench.pipeline import drawing
+from facebench.records.evaluation import read_evaluation
 from facebench.records.latency import write_latency
-from facebench.records.store import results_of
+from facebench.records.store import run_folder
 from facebench.records.training import Training, read_training
 from facebench.records.weights import read_weights, write_weights
 from facebench.registry import DATASETS
 from facebench.reporting.summary import summary_row
 from facebench.reporting.terminal import console_table
-from facebench.settings import require
 
 
 def _test(options: Namespace, training: Training, displacement: float = 0.0) -> Test:
-    """The test that the options ask for. On the model's own test set, its boxes are the default."""
-    settings = dataset_settings(options, default=training.dataset)
-    own = {training.dataset}
-    if training.dataset in DATASETS.built_in:  # 300w_lifted's own test set is also 300w.
-        own.add(open_dataset(training.dataset).labels(training.schemes[0].name)[0])
-    boxes = options.boxes or (training.boxes if settings["name"] in own else None)
+    """The test that the options ask for.
+
+    On the model's own dataset, its settings and boxes are the defaults.
+    """
+    own_name = training.config.get("dataset", {}).get("name", training.dataset)
+    settings = dataset_settings(options) | {"name": options.dataset or own_name}
+    own = {own_name}
+    if own_name in DATASETS.built_in:  # A dataset that adds labels to another shares its test set.
+        own.add(open_dataset(own_name).labels(training.schemes[0].name)[0])
+    if settings["name"] == own_name:
+        settings = own_dataset(training) | settings
+    boxes = options.boxes
+    if boxes is None and settings["name"] in own:
+        boxes = training.boxes or training.config.get("boxes")
     return Loader().test(TestSpec(settings, boxes, displacement))
 
 
 def evaluate(options: Namespace) -> None:
-    from facebench.inference.trained import TrainedPredictor
-    from facebench.jobs.evaluate import evaluate as score_model
-
-    model = TrainedPredictor(options.model, options.variant, options.scheme)
+    model = load_model(options.model, options.variant, options.scheme, options.device)
     test = _test(options, model.training, options.displacement)
     if options.scheme:
         choose(f"scheme of {test.dataset.name}", options.scheme, test.faces.schemes)
-    run = options.model if options.model.is_dir() else options.runs / model.training.name
-    folder = score_model(model, test, run)
+    run = options.model if options.model.is_dir() else run_folder(options.runs, model.training)
+    folder = evaluate_aligner(model, test, run)
     results = [
         result
-        for result in results_of(model.training, folder)
+        for result in read_evaluation(folder, model.training)
         if options.variant in (None, result.variant)
         and options.scheme in (None, result.score.protocol.scheme)
     ]
@@ -69,7 +76,7 @@ def predict(options: Namespace) -> None:
     given = [path.resolve() for path in (options.model, options.image) if path]
     for path in filter(None, (options.output, options.draw, options.draw_moves)):
         require(path.resolve() not in given, f"{path}: it is an input, and would be overwritten")
-    model = load_model(options.model, options.variant, options.scheme)
+    model = load_model(options.model, options.variant, options.scheme, options.device)
     ids, points = _on_image(model, options) if options.image else _on_dataset(model, options)
     if options.output:
         write_predictions(options.output, ids, points)
@@ -77,7 +84,7 @@ def predict(options: Namespace) -> None:
         write_csv(sys.stdout, ids, points)
 
 
-def _on_image(model: Predictor, options: Namespace) -> tuple[list[str], Array]:
+def _on_image(model: Aligner, options: Namespace) -> tuple[list[str], Array]:
     require(bool(options.box), "give each face's box: --box X1,Y1,X2,Y2")
     image, boxes = ImageFile(options.image).read()[0], np.array(options.box)
     points = model(image, boxes)
@@ -88,14 +95,16 @@ def _on_image(model: Predictor, options: Namespace) -> tuple[list[str], Array]:
             drawing.dots(picture, shape, drawing.ORANGE, max(1, side / 100))
         drawing.save_picture(options.draw, picture)
     if options.draw_moves:
-        from facebench.jobs.moves import moves_picture
+        from facebench.methods.madcl.picture import moves_picture
 
-        drawing.save_picture(options.draw_moves, moves_picture(model, image, boxes[0]))
+        drawing.save_picture(
+            options.draw_moves, moves_picture(getattr(model, "method", None), image, boxes[0])
+        )
     numbers = [f"#{n + 1}" for n in range(len(boxes))] if len(boxes) > 1 else [""]
     return [options.image.stem + number for number in numbers], points
 
 
-def _on_dataset(model: Predictor, options: Namespace) -> tuple[list[str], Array]:
+def _on_dataset(model: Aligner, options: Namespace) -> tuple[list[str], Array]:
     require(not (options.box or options.draw_moves), "--box and --draw-moves go with an IMAGE")
     test = _test(options, model.training)
     if options.output and options.output.suffix == "":
@@ -140,7 +149,7 @@ def export(options: Namespace) -> None:
 
 
 def latency(options: Namespace) -> None:
-    from facebench.jobs.latency import measure_latency
+    from facebench.tools.latency import measure_latency
 
     for run in options.runs:
         training = read_training(run)

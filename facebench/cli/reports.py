@@ -7,9 +7,10 @@ from pathlib import Path
 
 from facebench.errors import FacebenchError, some
 from facebench.records import store
-from facebench.reporting.definitions import find_tables
 from facebench.reporting.report import write_report
-from facebench.reporting.tables import fill
+from facebench.tables.cells import fill
+from facebench.tables.definitions import find_tables
+from facebench.tools.archive import archive as archive_run
 
 
 def announce(out: Path, problems: Sequence[str]) -> None:
@@ -27,7 +28,7 @@ def report(options: Namespace) -> None:
         tables = []
     pictures: dict[str, bytes] = {}
     if options.worst > 0:
-        from facebench.jobs.worst_faces import worst_faces
+        from facebench.tools.worst_faces import worst_faces
 
         pictures, unseen = worst_faces(results, options.worst)
         problems += unseen
@@ -40,4 +41,4 @@ def archive(options: Namespace) -> None:
     if not runs:
         raise FacebenchError(f"no finished runs in {some(options.folders)}")
     for run in runs:
-        print(store.archive(run, options.out))
+        print(archive_run(run, options.out))

@@ -12,27 +12,28 @@ from hydra.core.config_store import ConfigStore
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from omegaconf import OmegaConf
 
-from facebench.cli.hydra_app import (
-    CONFIG_MODULE,
-    JobError,
-    launch,
+from facebench.cli.hydra_app import JobError, launch
+from facebench.cli.hydra_config import (
+    PLANNED_CONFIG,
+    RUN_CONFIG,
     parse,
     short_errors,
     to_spec,
     values_of,
 )
 from facebench.cli.reports import announce
+from facebench.config.recipes import has_setting, recipe
+from facebench.config.settings import dotted
+from facebench.config.spec import BUDGETS
 from facebench.datasets.faces import FULL
-from facebench.errors import FacebenchError, choose
-from facebench.jobs.forecast import forecast
-from facebench.jobs.plan import Plan, Variation
-from facebench.jobs.recipes import flatten, recipe
+from facebench.errors import FacebenchError, choose, require
 from facebench.records.store import collect, read_results
 from facebench.registry import METHODS
-from facebench.reporting.definitions import Table, find_tables
 from facebench.reporting.report import write_report
 from facebench.reporting.terminal import console_table
-from facebench.settings import BUDGETS, require
+from facebench.tables.definitions import Table, find_tables
+from facebench.tables.forecast import forecast
+from facebench.tables.plan import Plan, Variation
 
 SET_BY_TABLES = ("method", "dataset", "boxes", "scheme", "tests")
 
@@ -41,6 +42,8 @@ def demo(options: Namespace) -> None:
     folder = QuotedString(str(options.out), Quote.double).with_quotes()
     choose("budget", options.budget, BUDGETS)
     sweep = ["method=mean_shape,mcnet,madcl", "dataset=synthetic", f"budget={options.budget}"]
+    sweep.append(f"device={options.device}")
+    parse(sweep)
     launch(["--multirun", *sweep, f"runs={folder}"], show=False)
     found, problems = collect([options.out])
     results = [result for result in found if result.training.budget == options.budget]
@@ -84,7 +87,7 @@ def _sweep(plan: Plan, overrides: Sequence[Override]) -> None:
     if pending:
         words = [f"job={','.join(pending)}", *(o.input_line or "" for o in overrides)]
         with suppress(JobError):  # Each is in its failure record, where the plan finds it.
-            launch(["--multirun", *words], "planned", show=False)
+            launch(["--multirun", *words], PLANNED_CONFIG, show=False)
 
 
 def _prepared(table: Table, overrides: Sequence[Override], rehearsal: bool) -> Table:
@@ -99,10 +102,7 @@ def _variations(overrides: Sequence[Override], plugins: list[str]) -> list[Varia
     """Compose a base run for each combination of the overrides' values."""
     for key in (override.key_or_group for override in overrides):
         if key.startswith("method."):
-            known = {
-                name for method in METHODS.names() for name in flatten(recipe(METHODS, method))
-            }
-            found = any(f"{name}.".startswith(f"{key[7:]}.") for name in known)
+            found = any(has_setting(recipe(METHODS, name), key[7:]) for name in METHODS.names())
             require(found, f"no method has the setting '{key[7:]}'")
         elif key.partition(".")[0] in SET_BY_TABLES:
             raise FacebenchError(
@@ -110,15 +110,15 @@ def _variations(overrides: Sequence[Override], plugins: list[str]) -> list[Varia
                 "FACEBENCH_DATA to say where the datasets are, or write a table of your own."
             )
     variations = []
-    with short_errors(), hydra.initialize_config_module(CONFIG_MODULE, version_base="1.3"):
+    with short_errors(), hydra.initialize(None, version_base="1.3"):
         for words in product(
             *([f"{o.get_key_element()}={v}" for v in values_of(o)] for o in overrides)
         ):
             base = to_spec(
-                hydra.compose("config", [w for w in words if not w.startswith("method.")])
+                hydra.compose(RUN_CONFIG, [w for w in words if not w.startswith("method.")])
             )
             given = OmegaConf.from_dotlist([w[7:] for w in words if w.startswith("method.")])
-            settings = flatten(OmegaConf.to_container(given))  # type: ignore[arg-type]
+            settings = dotted(OmegaConf.to_container(given))  # type: ignore[arg-type]
             variations.append(Variation(replace(base, plugins=(*base.plugins, *plugins)), settings))
     require(bool(variations), "an override has no values")
     return variations

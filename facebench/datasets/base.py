@@ -10,12 +10,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from facebench.config.settings import Component, build
 from facebench.datasets.faces import Face, Faces
 from facebench.errors import FacebenchError, MissingDataError, choose, some
 from facebench.geometry import extent, has_area
-from facebench.registry import DATASETS
-from facebench.schemes import Scheme, find_scheme
-from facebench.settings import Component, build
+from facebench.notes import Note
+from facebench.registry import DATASETS, DETECTORS
+from facebench.schemes import NORMALIZERS, Scheme, find_scheme
 
 
 class Dataset(Component):
@@ -31,22 +32,28 @@ class Dataset(Component):
     """The first is the default."""
     splits: ClassVar[tuple[str, ...]] = ("train", "test")
     official: ClassVar[dict[str, dict[str, int]]] = {}
-    """The official size of each subset of each split."""
+    """The official size of each subset of each split. With tags, `full` must be among them."""
     how_to_get: ClassVar[str] = ""
+    normalizer = "inter_ocular"
+    """It drives the losses, the validation and the ranking. Without eye corners it is `box`."""
 
     name: str = field(default="", init=False)
     problems: list[str] | None = field(default=None, init=False, repr=False)
     """A list here collects the faults of single faces, which are then left out."""
 
     def read(self, split: str, boxes: str | None) -> Iterable[Face]:
-        """Yield the faces of "train" or "test". With `boxes` None, only labels are wanted."""
+        """Yield the faces of one of `splits`. With `boxes` None, only labels are wanted."""
         raise NotImplementedError
 
-    def notes(self, faces: Faces) -> tuple[str, ...]:
+    def has_split(self, split: str) -> bool:
+        """A dataset with a split named `validation` has no training faces held out."""
+        return split in self.splits
+
+    def notes(self, faces: Faces) -> tuple[Note | str, ...]:
         """What must be said beside every number from these faces."""
         return ()
 
-    def labels(self, scheme: str) -> tuple[str, tuple[str, ...]]:
+    def labels(self, scheme: str) -> tuple[str, tuple[Note, ...]]:
         """The name of the test set that a scheme's labels make, and notes on those labels."""
         return self.name, ()
 
@@ -56,7 +63,7 @@ class Dataset(Component):
     def box_source(self, asked: str | None) -> str:
         if asked is None:
             return self.box_sources[0]
-        return choose(f"box source of {self.name}", asked, self.box_sources)
+        return choose(f"box source of {self.name}", asked, [*self.box_sources, *DETECTORS.names()])
 
     @property
     def folder(self) -> Path:
@@ -83,14 +90,19 @@ class Dataset(Component):
 
     def load(self, split: str = "test", boxes: str | None = None, images: bool = True) -> Faces:
         """Read and check a split. With `images=False`, neither images nor boxes are needed."""
-        if split not in self.splits:
+        if not self.has_split(split):
             raise FacebenchError(f"{self.name} has no {split} split, only {some(self.splits)}")
         source = self.box_source(boxes) if images else None
+        if source not in (None, *self.box_sources):
+            raise FacebenchError(f"{self.name} does not hold {source} boxes; a detector finds them")
         schemes = {scheme.name: scheme for scheme in self.schemes()}
+        normalizer = choose("normalizer", self.normalizer, NORMALIZERS)
+        if any(normalizer not in scheme.normalizers for scheme in schemes.values()):
+            normalizer = "box"
         found = []
         for face in self.read(split, source):
             with self.one_face():
-                found.append(_checked(face, schemes, source))
+                found.append(_checked(face, schemes, normalizer, source))
         if not found:
             raise MissingDataError(
                 f"{self.name}: no {split} faces in {self.folder}\n{self.how_to_get}".strip()
@@ -105,15 +117,20 @@ class Dataset(Component):
             images=[face.image for face in found if images and face.image is not None],
             boxes=np.array([face.box for face in found if images], float).reshape(-1, 4),
             subsets=np.array([face.subset for face in found]),
+            tags=[face.tags for face in found],
             photos=[face.photo or face.id for face in found],
             occluded=np.array(flags, bool) if len(flags) == len(found) else None,
             official=self.official.get(split, {}),
-            notes=(),
+            normalizer=normalizer,
         )
-        return replace(faces, notes=self.notes(faces))
+        notes = [
+            Note("text", values={"text": note}) if isinstance(note, str) else note
+            for note in self.notes(faces)
+        ]
+        return replace(faces, notes=tuple(notes))
 
 
-def _checked(face: Face, schemes: dict[str, Scheme], boxes: str | None) -> Face:
+def _checked(face: Face, schemes: dict[str, Scheme], normalizer: str, boxes: str | None) -> Face:
     where = face.source or face.id
     extents = []
     for name, scheme in schemes.items():
@@ -121,11 +138,17 @@ def _checked(face: Face, schemes: dict[str, Scheme], boxes: str | None) -> Face:
         if points.shape != (scheme.points, 2):
             raise FacebenchError(f"{where}: {len(points)} points, expected {scheme.points}")
         extents.append(extent(points))
-        if not np.isfinite(extents[-1]).all():
-            raise FacebenchError(f"{where}: a coordinate is missing or not a number")
-        left, right = points[list(scheme.outer_eyes)].tolist()
-        if left == right or not has_area(extents[-1]):
-            raise FacebenchError(f"{where}: the points span no area, or the eye corners coincide")
+        if not np.isfinite(points).all():
+            missing = np.isnan(points)
+            if np.isinf(points).any() or (missing[:, 0] != missing[:, 1]).any():
+                raise FacebenchError(f"{where}: a coordinate is missing or not a number")
+        if not has_area(extents[-1]):
+            raise FacebenchError(f"{where}: its labelled points span no area")
+        if not scheme.distance(points, normalizer) > 0:
+            raise FacebenchError(
+                f"{where}: the points of its {NORMALIZERS[normalizer]} distance are unlabelled or "
+                "coincide; label them, or normalise by the box"
+            )
     if boxes is None:
         return face
     if face.image is None:

@@ -7,9 +7,9 @@ import numpy as np
 
 from facebench.datasets.base import Dataset
 from facebench.datasets.faces import FULL, Face
-from facebench.datasets.matlab import CellImage, read_variables
 from facebench.errors import FacebenchError
 from facebench.files import entries, locate, reading, walk
+from facebench.formats.matlab import CellImage, read_variables
 from facebench.geometry import Array, extent, from_corner_and_size
 
 TEST_BOX_PADDING = np.array([-10, -10, 10, 10])

@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,13 +11,15 @@ from typing import Self
 
 import numpy as np
 
-from facebench.datasets.images import ImageSource
 from facebench.errors import FacebenchError
 from facebench.files import digest
+from facebench.formats.images import ImageSource
 from facebench.geometry import Array
+from facebench.notes import Note
 from facebench.schemes import Scheme
 
 FULL = "full"
+VALIDATION = "validation"
 HASHED_AT_ONCE = 16
 
 
@@ -25,9 +27,10 @@ HASHED_AT_ONCE = 16
 class Face:
     """`points` maps a scheme's name to (points, 2); `box` is (x1, y1, x2, y2). Both are 0-based.
 
-    A face with no `box` gets its points' extent when `ground_truth` boxes are asked for. Faces
-    with the same `photo` never part between training and validation. `source` is the label's
-    file, for messages.
+    A point that is not labelled is NaN. A face with no `box` gets its points' extent when
+    `ground_truth` boxes are asked for. It lies in one `subset`, and in any number of further
+    subsets, which may overlap: its `tags`. Faces with the same `photo` never part between training
+    and validation. `source` is the label's file, for messages.
     """
 
     id: str
@@ -38,6 +41,7 @@ class Face:
     photo: str | None = None
     occluded: Array | None = None
     source: object = None
+    tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,8 @@ class Faces:
     """One split of a dataset. `images` and `boxes` are empty if only labels were loaded.
 
     `points` maps a scheme's name to (faces, points, 2), and `occluded` holds (faces, points) flags
-    for the first scheme. `official` gives the official size of each subset, and `notes` what must
-    be said beside every number, such as "synthetic".
+    for the first scheme. `official` gives the official size of each subset and tag. `normalizer`
+    is the dataset's own, and `whole` the name of the subset that holds every face.
     """
 
     ids: list[str]
@@ -55,13 +59,20 @@ class Faces:
     images: list[ImageSource]
     boxes: Array
     subsets: Array
+    tags: list[tuple[str, ...]]
     photos: list[str]
     occluded: Array | None
     official: dict[str, int]
-    notes: tuple[str, ...]
+    normalizer: str
+    notes: tuple[Note, ...] = ()
+    whole: str = FULL
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def labelled(self, scheme: str) -> Array:
+        """(faces, points): which points have a label."""
+        return ~np.isnan(self.points[scheme][..., 0])
 
     def take(self, rows: Sequence[int] | Array) -> Self:
         rows = np.asarray(rows, int)
@@ -72,6 +83,7 @@ class Faces:
             images=[self.images[row] for row in rows] if self.images else [],
             boxes=self.boxes[rows] if self.images else self.boxes,
             subsets=self.subsets[rows],
+            tags=[self.tags[row] for row in rows],
             photos=[self.photos[row] for row in rows],
             occluded=None if self.occluded is None else self.occluded[rows],
         )
@@ -88,16 +100,39 @@ class Faces:
         """Split into training and validation faces by photograph, the same way in every run."""
         photos = sorted(set(self.photos))
         if len(photos) < 2:
-            raise FacebenchError("training needs two photographs or more, since one is held out")
+            raise FacebenchError("one photograph leaves none to hold out; give validation=0")
         random.Random(0).shuffle(photos)
         held = set(photos[: min(max(1, round(share * len(photos))), len(photos) - 1)])
         mask = np.array([photo in held for photo in self.photos])
         return self.take(np.flatnonzero(~mask)), self.take(np.flatnonzero(mask))
 
-    def counted(self, what: str) -> list[str]:
-        """A note such as "3050/3148 training faces", if the size is not the official one."""
-        official = sum(self.official.values())
-        return [f"{len(self)}/{official} {what} faces"] if official not in (0, len(self)) else []
+    def as_validation(self) -> Self:
+        """These faces as the one subset `validation`."""
+        return replace(
+            self,
+            subsets=np.full(len(self), VALIDATION),
+            tags=[()] * len(self),
+            official={},
+            whole=VALIDATION,
+        )
+
+    def rows_by_subset(self) -> dict[str, Array]:
+        """The rows of each subset and tag, then of the whole set unless a subset is absent."""
+        found = {}
+        for name in dict.fromkeys(self.subsets.tolist()):
+            if name != self.whole:
+                found[name] = np.flatnonzero(self.subsets == name)
+        for tag in sorted(set(chain(*self.tags))):
+            found[tag] = np.flatnonzero([tag in tags for tags in self.tags])
+        # A dataset whose subsets overlap states its whole size, and may lack any of them.
+        if FULL in self.official or self.official.keys() <= found.keys():
+            found[self.whole] = np.arange(len(self))
+        return found
+
+    def official_size(self, subset: str = FULL) -> int | None:
+        if subset == FULL and FULL not in self.official:
+            return sum(self.official.values()) or None
+        return self.official.get(subset)
 
     def label_digest(self, scheme: str) -> str:
         """A hash of the ids, the subsets and one scheme's labels."""
@@ -105,11 +140,20 @@ class Faces:
 
     @cached_property
     def image_digests(self) -> list[str]:
-        """Hashed in threads, since every run begins by reading all of its images."""
+        return self._for_each_image(lambda image: image.digest())
+
+    @cached_property
+    def picture_keys(self) -> Array:
+        """A 64-bit number for each face's picture, which all copies of that picture share."""
+        keys = self._for_each_image(lambda image: digest(image.picture_digest()))
+        return np.array([int(key, 16) for key in keys], np.uint64)
+
+    def _for_each_image(self, read: Callable[[ImageSource], str]) -> list[str]:
+        """In threads, since every run begins by reading all of its images."""
         starts = range(0, len(self.images), HASHED_AT_ONCE)
         groups = (self.images[start : start + HASHED_AT_ONCE] for start in starts)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return [*chain(*pool.map(lambda group: [image.digest() for image in group], groups))]
+            return [*chain(*pool.map(lambda group: [*map(read, group)], groups))]
 
     def input_digest(self) -> str:
         """A hash of the images and boxes. Empty if only labels were read."""
@@ -117,12 +161,40 @@ class Faces:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of the labels, boxes and images. Paths and dates play no part."""
+        """A hash of the labels, flags, tags, boxes and images. Paths and dates play no part."""
         labels = [self.label_digest(scheme) for scheme in self.points]
         occluded = None if self.occluded is None else self.occluded.tobytes()
-        return digest(labels, occluded, _rounded(self.boxes), self.image_digests)
+        parts: list[object] = [labels, occluded, _rounded(self.boxes), self.image_digests]
+        if any(self.tags):
+            parts.append(self.tags)
+        return digest(*parts)
+
+
+def concatenate(parts: Sequence[Faces]) -> Faces:
+    """Several sets of faces as one, to train on. A scheme that a set lacks is unlabelled there."""
+    schemes = {name: scheme for part in parts for name, scheme in part.schemes.items()}
+    points = {}
+    for name, scheme in schemes.items():
+        shapes = []
+        for part in parts:
+            unlabelled = np.full((len(part), scheme.points, 2), np.nan)
+            shapes.append(part.points.get(name, unlabelled))
+        points[name] = np.concatenate(shapes)
+    return replace(
+        parts[0],
+        ids=[face for part in parts for face in part.ids],
+        schemes=schemes,
+        points=points,
+        images=[image for part in parts for image in part.images],
+        boxes=np.concatenate([part.boxes for part in parts]),
+        subsets=np.concatenate([part.subsets for part in parts]),
+        tags=[tags for part in parts for tags in part.tags],
+        photos=[photo for part in parts for photo in part.photos],
+        occluded=None,
+    )
 
 
 def _rounded(coordinates: Array) -> bytes:
     # The odd offset keeps decimal labels away from ties, where the last bit would decide.
-    return np.floor(coordinates * 1000 + 0.4321987).astype("<i8").tobytes()
+    rounded = np.floor(coordinates * 1000 + 0.4321987)
+    return np.nan_to_num(rounded, copy=False, nan=-1e15).astype("<i8").tobytes()

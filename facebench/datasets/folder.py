@@ -8,14 +8,13 @@ from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from facebench.datasets.base import Dataset
-from facebench.datasets.coco import read_coco
 from facebench.datasets.faces import Face
-from facebench.datasets.images import IMAGE_SUFFIXES, ImageFile
-from facebench.datasets.pts import pair_files, read_pts
-from facebench.errors import FacebenchError, some
+from facebench.errors import FacebenchError, require, some
 from facebench.files import walk
+from facebench.formats.coco import read_coco
+from facebench.formats.images import IMAGE_SUFFIXES, ImageFile
+from facebench.formats.pts import pair_files, read_pts
 from facebench.schemes import Scheme, find_scheme
-from facebench.settings import require
 
 _SPLIT_NAME = re.compile(r"(?<![a-z])(train|test|val)(?:ing|set|id|idation)?(?![a-z])")
 
@@ -28,7 +27,7 @@ class Folder(Dataset):
     image as a viewer shows it, after its EXIF rotation.
     """
 
-    scheme: str = "68"
+    scheme: str | Scheme = "68"
     origin: Literal[0, 1] | None = None
     test_share: float | None = None
     upright: bool = True
@@ -41,7 +40,7 @@ class Folder(Dataset):
     )
 
     def schemes(self) -> list[Scheme]:
-        return [find_scheme(self.scheme)]
+        return [find_scheme(self.scheme) if isinstance(self.scheme, str) else self.scheme]
 
     def read(self, split: str, boxes: str | None) -> Iterator[Face]:
         root, share = self.folder, self.test_share

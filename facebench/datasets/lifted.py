@@ -7,6 +7,7 @@ from pathlib import Path
 from facebench.datasets.faces import Face
 from facebench.datasets.lifting import load_lifter
 from facebench.datasets.w300 import W300, OnW300
+from facebench.notes import Note
 
 
 class W300Lifted(OnW300):
@@ -15,7 +16,7 @@ class W300Lifted(OnW300):
     lifter: Path | None = None
 
     how_to_get = W300.how_to_get
-    label_notes = ("model-labelled 3D points",)
+    label_notes = (Note("model_labelled", values={"what": "3D points"}),)
 
     def base(self) -> W300:
         base = super().base()

@@ -12,9 +12,9 @@ from typing import Self
 
 import numpy as np
 
-from facebench.datasets.matlab import read_variables
 from facebench.errors import FacebenchError
 from facebench.files import FORMAT, reading, versioned, walk, write_json
+from facebench.formats.matlab import read_variables
 from facebench.geometry import Array
 from facebench.schemes import SCHEMES
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from facebench.datasets.faces import Face
-from facebench.datasets.pts import stem_key
 from facebench.datasets.w300 import OnW300
 from facebench.errors import FacebenchError, some
 from facebench.files import MIB, reading, walk
+from facebench.formats.pts import stem_key
 from facebench.geometry import Array, box_side, extent
 
 MAX_GAP = 0.15

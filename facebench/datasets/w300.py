@@ -8,12 +8,13 @@ import numpy as np
 
 from facebench.datasets.base import Dataset
 from facebench.datasets.faces import FULL, Face, Faces
-from facebench.datasets.images import ImageFile
-from facebench.datasets.matlab import read_variables
-from facebench.datasets.pts import pair_files, read_pts, stem_key
 from facebench.errors import FacebenchError, MissingDataError
 from facebench.files import entries, locate, reading
+from facebench.formats.images import ImageFile
+from facebench.formats.matlab import read_variables
+from facebench.formats.pts import pair_files, read_pts, stem_key
 from facebench.geometry import Array, box_side, extent, has_area
+from facebench.notes import Note
 
 PAGE = "https://ibug.doc.ic.ac.uk/resources/300-W/"
 HELEN_FACE_SIDE = 400
@@ -101,10 +102,10 @@ class W300(Dataset):
                 for row in ([rows] if isinstance(rows, dict) else reversed(rows))
             }
 
-    def notes(self, faces: Faces) -> tuple[str, ...]:
+    def notes(self, faces: Faces) -> tuple[Note, ...]:
         helen = faces.points["68"][[face.startswith("helen/") for face in faces.ids]]
         reduced = len(helen) and np.median(box_side(extent(helen))) < HELEN_FACE_SIDE
-        return ("reduced copy",) if reduced else ()
+        return (Note("reduced_copy"),) if reduced else ()
 
 
 class W300Private(W300):
@@ -128,15 +129,15 @@ class OnW300(Dataset):
     scheme_names = ("68", "84")
     box_sources = W300.box_sources
     official = W300.official
-    label_notes: ClassVar[tuple[str, ...]] = ()
+    label_notes: ClassVar[tuple[Note, ...]] = ()
 
     def base(self) -> W300:
         base = W300(root=self.w300_root)
         base.name, base.problems = "300w", self.problems
         return base
 
-    def notes(self, faces: Faces) -> tuple[str, ...]:
+    def notes(self, faces: Faces) -> tuple[Note, ...]:
         return self.base().notes(faces)
 
-    def labels(self, scheme: str) -> tuple[str, tuple[str, ...]]:
+    def labels(self, scheme: str) -> tuple[str, tuple[Note, ...]]:
         return ("300w", ()) if scheme == "68" else (self.name, self.label_notes)

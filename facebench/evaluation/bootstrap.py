@@ -11,6 +11,8 @@ DRAWS_AT_ONCE = 2**18
 def mean_interval(values: Array) -> Array:
     """(..., faces) -> (..., 2): the 95% percentile interval of each mean."""
     random, faces = np.random.default_rng(0), values.shape[-1]
+    if not faces:
+        return np.full((*values.shape[:-1], 2), np.nan)
     per_round = max(1, DRAWS_AT_ONCE // faces)
     means = []
     for done in range(0, RESAMPLES, per_round):

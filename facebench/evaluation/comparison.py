@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from facebench.errors import FacebenchError, some
 from facebench.evaluation.bootstrap import mean_interval
+from facebench.evaluation.metrics import nme
 from facebench.evaluation.scores import Score
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The first's NME less the second's, with its 95% paired bootstrap interval."""
+    """The first's NME minus the second's, with its 95% paired bootstrap interval."""
 
     difference: float
     low: float
@@ -26,10 +29,11 @@ class Comparison:
 
 
 def compare(first: Score, second: Score) -> Comparison:
-    """Say whether two scores differ, by resampling the faces that both were measured on."""
+    """Say whether two scores differ, by resampling the faces that both found."""
     require_same_protocol([first, second])
-    differences = first.errors - second.errors
-    return Comparison(float(differences.mean()), *mean_interval(differences).tolist())
+    both = np.isfinite(first.errors) & np.isfinite(second.errors)
+    differences = first.errors[both] - second.errors[both]
+    return Comparison(nme(differences), *mean_interval(differences).tolist())
 
 
 def require_same_protocol(scores: list[Score]) -> None:

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from facebench.datasets.faces import Faces
-from facebench.datasets.pts import stem_key
 from facebench.errors import FacebenchError, some
-from facebench.evaluation.prediction_files import Predictions
+from facebench.formats.predictions import Predictions
+from facebench.formats.pts import stem_key
 from facebench.geometry import Array, box_side, extent
 
 

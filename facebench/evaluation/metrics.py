@@ -1,31 +1,38 @@
 """Normalisers and metrics. Errors are in per cent of the normalising distance, in float64."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from facebench.errors import choose
-from facebench.geometry import Array, box_side, extent
+from facebench.geometry import Array
 from facebench.schemes import Scheme
 
 THRESHOLD = 10.0
-NORMALIZERS = {"inter_ocular": "inter-ocular", "inter_pupil": "inter-pupil", "box": "box size"}
 CORE_METRICS = ("nme", "nme_low", "nme_high", "failure_rate", "auc")
-
-
-def normalizers_of(scheme: Scheme) -> list[str]:
-    return [name for name in NORMALIZERS if name != "inter_pupil" or scheme.pupils]
+FOUND = "found"
+"""The metric that gives the share of the faces that were found, where some could be missed."""
 
 
 def landmark_errors(predicted: Array, truth: Array, scheme: Scheme, normalizer: str) -> Array:
-    """(faces, points, 2) in the image's frame -> (faces, points) errors."""
+    """(faces, points, 2) in the image's frame -> (faces, points) errors, NaN where unlabelled."""
     truth = np.asarray(truth, np.float64)
-    if choose("normalizer", normalizer, normalizers_of(scheme)) == "box":
-        distances = box_side(extent(truth))
-    else:
-        distances = scheme.eye_distance(truth, pupils=normalizer == "inter_pupil")
     misses = predicted - truth
+    distances = scheme.distance(truth, normalizer)
     return 100 * np.sqrt(misses[..., 0] ** 2 + misses[..., 1] ** 2) / distances[:, None]
+
+
+def labelled_mean(values: Array, axis: int | None = None) -> Any:
+    """The mean of what is not NaN. Where all is NaN, so is the mean."""
+    labelled = ~np.isnan(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(labelled, values, 0).sum(axis) / labelled.sum(axis)
+
+
+def nme(errors: Array) -> float:
+    """The mean error of the faces that were found."""
+    found = errors[np.isfinite(errors)]
+    return float(found.mean()) if len(found) else float("nan")
 
 
 def failure_rate(errors: Array, threshold: float = THRESHOLD) -> float:
@@ -44,11 +51,12 @@ def ced(errors: Array, at: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Scored:
+class MetricInput:
     """What a registered metric gets, once for each subset and normaliser.
 
     `predicted` and `truth` are (faces, points, 2) in the image's frame. `errors` and `occluded`
-    are (faces, points). A metric returns a number, or None where it does not apply.
+    are (faces, points). `truth` and `errors` are NaN where a point is unlabelled, and faces that
+    were not found are left out. A metric returns a number, or None where it does not apply.
     """
 
     predicted: Array
@@ -58,18 +66,18 @@ class Scored:
     scheme: Scheme
 
 
-def _mean_where(scored: Scored, occluded: bool) -> float | None:
+def _mean_where(scored: MetricInput, occluded: bool) -> float | None:
     if scored.occluded is None or not scored.occluded.any():
         return None
-    chosen = scored.errors[scored.occluded == occluded]
+    chosen = scored.errors[(scored.occluded == occluded) & ~np.isnan(scored.errors)]
     return float(chosen.mean()) if len(chosen) else None
 
 
-def nme_visible(scored: Scored) -> float | None:
+def nme_visible(scored: MetricInput) -> float | None:
     """The mean error of the points that are flagged as visible."""
     return _mean_where(scored, occluded=False)
 
 
-def nme_occluded(scored: Scored) -> float | None:
+def nme_occluded(scored: MetricInput) -> float | None:
     """The mean error of the points that are flagged as occluded."""
     return _mean_where(scored, occluded=True)

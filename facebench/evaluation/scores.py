@@ -1,18 +1,22 @@
 """Scores: errors together with the protocol under which they were measured."""
 
-from dataclasses import dataclass, fields
+import warnings
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from facebench.datasets.base import Dataset
 from facebench.datasets.faces import FULL, Faces
-from facebench.errors import FacebenchError, some
+from facebench.errors import FacebenchError, FacebenchWarning, some
 from facebench.evaluation import metrics
 from facebench.evaluation.bootstrap import mean_interval
-from facebench.evaluation.metrics import CORE_METRICS, NORMALIZERS, THRESHOLD, Scored
+from facebench.evaluation.metrics import CORE_METRICS, FOUND, THRESHOLD, MetricInput
+from facebench.files import digest
 from facebench.geometry import Array
+from facebench.notes import Note, describe
 from facebench.registry import METRICS
+from facebench.schemes import NORMALIZERS, SCHEMES, Scheme
 
 UNKNOWN_BOXES = "unknown"
 
@@ -21,8 +25,9 @@ UNKNOWN_BOXES = "unknown"
 class Protocol:
     """A test. Two numbers may be compared only if their protocols are equal.
 
-    `labels` is a hash of the faces' ids and labels, and `inputs` one of their images and boxes, so
-    a reduced or edited copy is another test. Predictions made elsewhere have no `inputs`.
+    `labels` is a hash of the faces' ids, points and visibility flags, and of a scheme file's
+    content. `inputs` is one of their images and boxes, so a reduced or edited copy is another test.
+    Predictions made elsewhere have no `inputs`.
     """
 
     dataset: str
@@ -48,7 +53,11 @@ class Protocol:
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """`errors` has one mean error for each of `ids`, and `landmarks` one for each point."""
+    """`errors` has one mean error for each of `ids`, and `landmarks` one for each point.
+
+    A face that was not found has an infinite error. It counts as a failure, and is left out of the
+    NME and its `interval`.
+    """
 
     protocol: Protocol
     ids: Array
@@ -56,30 +65,55 @@ class Score:
     landmarks: Array
     interval: tuple[float, float]
     metrics: dict[str, float]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def nme(self) -> float:
-        return float(self.errors.mean())
+        return metrics.nme(self.errors)
 
     def figures(self, threshold: float = THRESHOLD) -> dict[str, float]:
-        core = (
-            self.nme,
-            *self.interval,
-            metrics.failure_rate(self.errors, threshold),
-            metrics.auc(self.errors, threshold),
-        )
-        return dict(zip(CORE_METRICS, core, strict=True)) | self.metrics
+        return {
+            "nme": self.nme,
+            "nme_low": self.interval[0],
+            "nme_high": self.interval[1],
+            "failure_rate": metrics.failure_rate(self.errors, threshold),
+            "auc": metrics.auc(self.errors, threshold),
+            **self.metrics,
+        }
 
     def row(self, threshold: float = THRESHOLD) -> dict[str, Any]:
         """The protocol and the figures, as plain values."""
-        extra = {"threshold": threshold, "notes": "; ".join(self.notes)}
+        extra = {"threshold": threshold, "notes": describe(self.notes)}
         return vars(self.protocol) | self.figures(threshold) | extra
 
     def __repr__(self) -> str:
         low, high = self.interval
-        notes = "".join(f"; {note}" for note in self.notes)
+        notes = f"; {describe(self.notes)}" if self.notes else ""
         return f"NME {self.nme:.3f} [{low:.3f}, {high:.3f}] ({self.protocol}{notes})"
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One set of predictions, and its `Score` on each subset under each normaliser.
+
+    `points` are (faces, points, 2), for `ids`. The dataset's own normaliser comes first.
+    """
+
+    ids: list[str]
+    points: Array
+    scores: list[Score]
+
+    def get(self, subset: str = FULL, normalizer: str | None = None) -> Score:
+        found = {(s.protocol.subset, s.protocol.normalizer): s for s in self.scores}
+        normalizer = normalizer or self.scores[0].protocol.normalizer
+        if (subset, normalizer) not in found:
+            raise FacebenchError(f"no score for {subset}, {normalizer}; there are {list(found)}")
+        return found[subset, normalizer]
+
+    def __repr__(self) -> str:
+        from facebench.evaluation.text import scores_table
+
+        return scores_table(self.scores)
 
 
 def score_faces(
@@ -89,59 +123,119 @@ def score_faces(
     scheme: str,
     boxes: str = UNKNOWN_BOXES,
     displacement: float = 0.0,
-) -> list[Score]:
-    """Score (faces, points, 2) predictions, in the faces' order, on each subset and normaliser."""
-    ids, truth, definition = np.array(faces.ids), faces.points[scheme], faces.schemes[scheme]
-    if (broken := ~np.isfinite(predicted).all((1, 2))).any():
+    found: Array | None = None,
+) -> Scores:
+    """Score (faces, points, 2) predictions, in the faces' order.
+
+    `found` flags the faces that were found, where some could be missed.
+    """
+    ids, definition = np.array(faces.ids), faces.schemes[scheme]
+    scored = np.ones(len(faces), bool) if found is None else found
+    broken = scored & ~np.isfinite(predicted).all((1, 2))
+    if broken.any():
         raise FacebenchError(f"the predictions are NaN or infinite for {some(ids[broken])}")
-    names = metrics.normalizers_of(definition)
+    normalizers = _usable_normalizers(faces, scheme)
     errors = np.stack(
-        [metrics.landmark_errors(predicted, truth, definition, name) for name in names]
+        [
+            metrics.landmark_errors(predicted, faces.points[scheme], definition, normalizer)
+            for normalizer in normalizers
+        ]
     )
+    by_face = np.where(scored, metrics.labelled_mean(errors, axis=-1), np.inf)
     test_set, label_notes = dataset.labels(scheme)
-    flagged = faces.occluded if scheme == next(iter(faces.schemes)) else None
 
     scores = []
-    for subset, rows in subsets(faces).items():
-        part = faces.take(rows)
-        hashes = part.label_digest(scheme), part.input_digest()
-        by_face = errors[:, rows].mean(-1)
-        official = sum(faces.official.values()) if subset == FULL else faces.official.get(subset)
-        count = (
-            [f"{len(rows)}/{official} test faces"] if official not in (0, None, len(rows)) else []
-        )
-        for i, (low, high) in enumerate(mean_interval(by_face).tolist()):
-            occluded = None if flagged is None else flagged[rows]
-            scored = Scored(
-                predicted[rows], part.points[scheme], errors[i, rows], occluded, definition
+    for subset, rows in faces.rows_by_subset().items():
+        part, hits = faces.take(rows), rows[scored[rows]]
+        labels, inputs = protocol_labels(part, scheme), part.input_digest()
+        notes = (*faces.notes, *label_notes, *_count_notes(part, scheme, subset))
+        intervals = mean_interval(by_face[:, hits]).tolist()
+        flags = _flags(faces, scheme)
+        for index, normalizer in enumerate(normalizers):
+            given = MetricInput(
+                predicted=predicted[hits],
+                truth=faces.points[scheme][hits],
+                errors=errors[index, hits],
+                occluded=None if flags is None else flags[hits],
+                scheme=definition,
             )
-            scores.append(
-                Score(
-                    Protocol(
-                        test_set, subset, len(rows), *hashes, scheme, boxes, displacement, names[i]
-                    ),
-                    ids[rows],
-                    by_face[i],
-                    scored.errors.mean(0),
-                    (low, high),
-                    _registered_metrics(scored),
-                    (*faces.notes, *label_notes, *count),
-                )
+            extra = _registered_metrics(given) if len(hits) else {}
+            if found is not None:
+                extra[FOUND] = 100 * len(hits) / len(rows)
+            protocol = Protocol(
+                dataset=test_set,
+                subset=subset,
+                faces=len(rows),
+                labels=labels,
+                inputs=inputs,
+                scheme=scheme,
+                boxes=boxes,
+                displacement=displacement,
+                normalizer=normalizer,
             )
-    return scores
+            score = Score(
+                protocol=protocol,
+                ids=ids[rows],
+                errors=by_face[index, rows],
+                landmarks=metrics.labelled_mean(given.errors, axis=0),
+                interval=tuple(intervals[index]),
+                metrics=extra,
+                notes=notes,
+            )
+            scores.append(score)
+    return Scores(faces.ids, predicted, scores)
 
 
-def subsets(faces: Faces) -> dict[str, Array]:
-    """The rows of each subset, then of `full` unless a whole subset is absent."""
-    found = {
-        name: np.flatnonzero(faces.subsets == name)
-        for name in dict.fromkeys(faces.subsets.tolist())
-    }
-    return found | {FULL: np.arange(len(faces))} if set(faces.official) <= set(found) else found
+def protocol_labels(faces: Faces, scheme: str) -> str:
+    """The `labels` of a protocol on these faces."""
+    labels = with_scheme(faces.label_digest(scheme), faces.schemes[scheme])
+    flags = _flags(faces, scheme)
+    if flags is not None and flags.any():
+        return digest(labels, flags.tobytes())
+    return labels
 
 
-def _registered_metrics(scored: Scored) -> dict[str, float]:
-    if taken := set(METRICS.names()) & {*CORE_METRICS, *(f.name for f in fields(Protocol))}:
+def with_scheme(labels: str, scheme: Scheme) -> str:
+    """A built-in scheme's name says what it is. Two users' files may share a name."""
+    return labels if scheme.name in SCHEMES else digest(labels, asdict(scheme))
+
+
+def _flags(faces: Faces, scheme: str) -> Array | None:
+    return faces.occluded if scheme == next(iter(faces.schemes)) else None
+
+
+def _usable_normalizers(faces: Faces, scheme: str) -> list[str]:
+    """The dataset's own, then the others that every face has the labels for."""
+    definition, usable = faces.schemes[scheme], [faces.normalizer]
+    for name in definition.normalizers:
+        if name == faces.normalizer:
+            continue
+        lacking = ~(definition.distance(faces.points[scheme], name) > 0)
+        if lacking.any():
+            warnings.warn(
+                f"no {NORMALIZERS[name]} figures: the points of that distance are unlabelled or "
+                f"coincide in {some(np.array(faces.ids)[lacking])}",
+                FacebenchWarning,
+                stacklevel=2,
+            )
+        else:
+            usable.append(name)
+    return usable
+
+
+def _count_notes(part: Faces, scheme: str, subset: str) -> list[Note]:
+    notes = []
+    official = part.official_size(subset)
+    if official not in (None, len(part)):
+        notes.append(Note("partial", values={"count": len(part), "official": official}))
+    if not part.labelled(scheme).all():
+        notes.append(Note("unlabelled"))
+    return notes
+
+
+def _registered_metrics(given: MetricInput) -> dict[str, float]:
+    reserved = {*CORE_METRICS, FOUND, *(field.name for field in fields(Protocol))}
+    if taken := reserved.intersection(METRICS.names()):
         raise FacebenchError(f"a metric cannot be named {some(taken)}")
-    values = {name: METRICS.get(name)(scored) for name in METRICS.names()}
+    values = {name: METRICS.get(name)(given) for name in METRICS.names()}
     return {name: float(value) for name, value in values.items() if value is not None}

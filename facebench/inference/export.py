@@ -15,18 +15,21 @@ from torch.nn.utils import fuse_conv_bn_eval
 from facebench.errors import FacebenchError
 from facebench.files import writing
 from facebench.inference.exported import CHECKSUM_MARK, NEEDS_EXTRA, stamped
-from facebench.inference.trained import TrainedPredictor
-from facebench.methods.base import Output
+from facebench.inference.trained import TrainedAligner, restore_trained
 from facebench.methods.network import TorchMethod, as_images
+from facebench.methods.output import split_joined
+from facebench.records.weights import pack_keys
 
 
 class _Graph(nn.Module):
-    def __init__(self, method: TorchMethod, output: Output) -> None:
+    def __init__(self, method: TorchMethod, aligner: TrainedAligner) -> None:
         super().__init__()
-        self.net, self.method, self.output = method.net, method, output
+        self.net, self.method, self.aligner = method.net, method, aligner
 
     def forward(self, crops: Tensor) -> Tensor:
-        return self.method.outputs(as_images(crops))[self.output]
+        outputs = self.method.outputs(as_images(crops))
+        points: Tensor = split_joined(outputs, self.aligner.training.schemes)[self.aligner.output]
+        return points
 
 
 def fold_batch_norm(network: nn.Module) -> None:
@@ -41,11 +44,11 @@ def export_onnx(
     model: Path, path: Path, variant: str | None = None, scheme: str | None = None
 ) -> None:
     """The graph maps `crops`, (faces, size, size, channels) bytes, to `points` in crop pixels."""
-    predictor = TrainedPredictor(model, variant, scheme, device="cpu")
-    method, crop = predictor.method, predictor.crop
+    aligner = restore_trained(model, variant, scheme, device="cpu")
+    method, crop = aligner.method, aligner.crop
     if not isinstance(method, TorchMethod):
         raise FacebenchError(
-            f"{predictor.training.method} is not a torch network, so it has no ONNX form"
+            f"{aligner.training.method} is not a torch network, so it has no ONNX form"
         )
     if find_spec("onnxscript") is None:
         raise FacebenchError(NEEDS_EXTRA)
@@ -56,7 +59,7 @@ def export_onnx(
         logging.getLogger(name).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
-            _Graph(method, predictor.output).eval(),
+            _Graph(method, aligner).eval(),
             (example,),
             input_names=["crops"],
             output_names=["points"],
@@ -67,10 +70,14 @@ def export_onnx(
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, which hold this machine's paths.
     program.model.metadata_props.update(
-        facebench=json.dumps(predictor.training.content()),
+        facebench=json.dumps(aligner.training.content()),
         crop=json.dumps(asdict(crop)),
-        variant=predictor.output.variant,
-        scheme=predictor.output.scheme,
+        variant=aligner.output.variant,
+        scheme=aligner.output.scheme,
+        primary_variant=aligner.primary_variant,
+        seen=pack_keys(aligner.seen),
+        other_code=aligner.other_code,
+        notes=" ".join(note.kind for note in aligner.notes),
         checksum=CHECKSUM_MARK.decode() + "0" * 16,
     )
     with writing(path) as partial:

@@ -3,18 +3,21 @@
 import json
 from pathlib import Path
 
-from facebench.errors import FacebenchError, choose
+from facebench.config.settings import validated
+from facebench.errors import FacebenchError
 from facebench.files import MIB, digest, reading
 from facebench.geometry import Array, Crop
-from facebench.inference.predictor import Predictor
-from facebench.records.training import parse_training
-from facebench.settings import validated
+from facebench.inference.aligner import CropAligner
+from facebench.methods.output import Output
+from facebench.notes import Note
+from facebench.records.training import DEFAULT_VARIANT, parse_training
+from facebench.records.weights import unpack_keys
 
 NEEDS_EXTRA = 'ONNX needs the onnx extra: pip install ".[onnx]" in facebench\'s folder'
 CHECKSUM_MARK = b"facebench-checksum:"
 
 
-class ExportedPredictor(Predictor):
+class OnnxAligner(CropAligner):
     """The file holds one variant and scheme, the crop rule, and the training's record.
 
     One thread is the fastest for one face at a time.
@@ -33,17 +36,24 @@ class ExportedPredictor(Predictor):
             content = path.read_bytes()
             self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
             stored = self.session.get_modelmeta().custom_metadata_map
-            self.training = parse_training(stored["facebench"], path)
+            training = parse_training(stored["facebench"], path)
             if stamped(content) != content:
                 raise FacebenchError(f"{path}: the model is damaged; its checksum does not match")
-            self.crop = validated(Crop, json.loads(stored["crop"]), path)
-            choose("variant", variant or stored["variant"], [stored["variant"]])
-            name = choose("scheme", scheme or stored["scheme"], [stored["scheme"]])
-            self.scheme = {s.name: s for s in self.training.schemes}[name]
+            super().__init__(training, validated(Crop, json.loads(stored["crop"]), path))
+            self.only_output = Output(stored["variant"], stored["scheme"])
+            self.select(variant, scheme)
+            self.primary_variant = stored.get("primary_variant", DEFAULT_VARIANT)
+            self.seen = unpack_keys(stored.get("seen", ""))
+            self.other_code = stored.get("other_code", "")
+            self.notes = tuple(
+                Note(kind) for kind in ["exported", *stored.get("notes", "").split()]
+            )
 
-    def run(self, crops: Array) -> Array:
-        points: Array = self.session.run(["points"], {"crops": crops})[0]
-        return points
+    def outputs(self) -> list[Output]:
+        return [self.only_output]
+
+    def run_all(self, crops: Array) -> dict[Output, Array]:
+        return {self.output: self.session.run(["points"], {"crops": crops})[0]}
 
 
 def stamped(content: bytes) -> bytes:

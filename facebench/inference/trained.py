@@ -1,70 +1,128 @@
-"""A trained method, restored from its weights."""
+"""Aligners that run a method's own code: a training's result, or a model made elsewhere."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
 
+from facebench.config.settings import build
 from facebench.datasets.faces import Faces
-from facebench.errors import FacebenchError, choose
+from facebench.errors import FacebenchError, FacebenchWarning
 from facebench.files import reading
 from facebench.geometry import Array
-from facebench.inference.predictor import Predictor, crop_batches
-from facebench.methods.base import Method, Output
+from facebench.inference.aligner import Aligner, CropAligner
+from facebench.methods.base import Method
+from facebench.methods.identity import method_code
+from facebench.methods.output import Output, split_joined
+from facebench.methods.pretrained import PretrainedMethod
+from facebench.notes import Note
+from facebench.records.training import DEFAULT_VARIANT, Training
 from facebench.records.weights import read_weights
 from facebench.registry import METHODS
-from facebench.settings import build
-from facebench.training.runtime import find_device
+from facebench.training.devices import find_device
 
 
-def predict_all(method: Method, faces: Faces, boxes: Array) -> dict[Output, Array]:
-    """Every output of a method, as (faces, points, 2) in the images' frames.
+class TrainedAligner(CropAligner):
+    """A method that gets crops and nothing else."""
 
-    The method gets crops and nothing else.
-    """
-    batches = [method.predict(batch) for batch in crop_batches(faces, boxes, method.crop)]
-    sizes = {scheme.name: scheme.points for scheme in method.schemes}
-    found = {}
-    for output in batches[0]:
-        points = np.concatenate([batch[output] for batch in batches]).astype(np.float64)
-        if points.shape != (wanted := (len(faces), sizes.get(output.scheme), 2)):
-            raise FacebenchError(
-                f"{type(method).__name__}.predict gave {points.shape}, not {wanted}"
-            )
-        found[output] = method.crop.frame(boxes).to_image(points)
-    return found
+    def __init__(self, method: Method, training: Training) -> None:
+        super().__init__(training, method.crop)
+        self.method = method
+
+    def run_all(self, crops: Array) -> dict[Output, Array]:
+        sizes = {scheme.name: scheme.points for scheme in self.method.schemes}
+        outputs = self.method.predict(crops)
+        for output, points in outputs.items():
+            wanted = (len(crops), sizes.get(output.scheme), 2)
+            if np.shape(points) != wanted:
+                name = type(self.method).__name__
+                raise FacebenchError(f"{name}.predict gave {np.shape(points)}, not {wanted}")
+        return split_joined(outputs, self.training.schemes)
+
+    def outputs(self) -> list[Output]:
+        return list(self.run_all(self.method.blank_crop()))
 
 
-class TrainedPredictor(Predictor):
-    """Predicts one variant and scheme of a run folder or weights file: by default the primary."""
+class PretrainedAligner(Aligner):
+    """A method that gets whole images, and may find no face."""
 
-    def __init__(
-        self,
-        model: Path,
-        variant: str | None = None,
-        scheme: str | None = None,
-        device: str = "auto",
-    ) -> None:
-        self.weights = read_weights(model)
-        self.training = self.weights.training
-        if self.training.method not in METHODS.names():
-            raise FacebenchError(
-                f"{model}: its method '{self.training.method}' is a plug-in; give --plugin FILE"
-            )
-        self.method: Method = build(METHODS.get(self.training.method), self.training.settings)
-        self.method.schemes, self.crop = list(self.training.schemes), self.method.crop
-        self.method.setup()
-        with reading(model, f"weights of {self.training.method}"):
-            self.method.restore(self.weights.arrays)
-        self.method.to(str(find_device(device)))
+    may_miss = True
 
-        blank = np.zeros((1, self.crop.size, self.crop.size, self.crop.channels), np.uint8)
-        outputs = list(self.method.predict(blank))
-        variant = choose(
-            "variant", variant or outputs[0].variant, dict.fromkeys(o.variant for o in outputs)
+    def __init__(self, method: PretrainedMethod, training: Training) -> None:
+        super().__init__(training)
+        self.method = method
+
+    def outputs(self) -> list[Output]:
+        return [Output(DEFAULT_VARIANT, self.training.schemes[0].name)]
+
+    def locate(self, image: Array, boxes: Array) -> Array:
+        found = np.full((len(boxes), self.scheme.points, 2), np.nan)
+        for row, box in enumerate(boxes):
+            points = self.method.locate(image, box)
+            if points is None:
+                continue
+            if np.shape(points) != found.shape[1:] or not np.isfinite(points).all():
+                raise FacebenchError(
+                    f"{type(self.method).__name__}.locate must give None, or finite points of the "
+                    f"shape {found.shape[1:]}; these have {np.shape(points)}"
+                )
+            found[row] = points
+        return found
+
+    def align(self, faces: Faces, boxes: Array) -> dict[Output, Array]:
+        pairs = zip(faces.images, boxes, strict=True)
+        points = [self.locate(image.read()[0], box[None])[0] for image, box in pairs]
+        return {self.output: np.array(points)}
+
+    def notes_on(self, dataset: str) -> tuple[Note, ...]:
+        if dataset in self.method.may_have_seen:
+            return (*self.notes, Note("may_have_seen_test"))
+        return self.notes
+
+
+def restore(
+    model: Path, variant: str | None = None, scheme: str | None = None, device: str = "auto"
+) -> TrainedAligner | PretrainedAligner:
+    """Open a run folder or a weights file."""
+    weights = read_weights(model)
+    training = weights.training
+    if training.method not in METHODS.names():
+        raise FacebenchError(
+            f"{model}: its method '{training.method}' is a plug-in; give --plugin FILE"
         )
-        schemes = [output.scheme for output in outputs if output.variant == variant]
-        self.output = Output(variant, choose("scheme", scheme or schemes[0], schemes))
-        self.scheme = next(s for s in self.method.schemes if s.name == self.output.scheme)
+    method = build(METHODS.get(training.method), training.settings)
+    aligner: TrainedAligner | PretrainedAligner
+    if isinstance(method, PretrainedMethod):
+        method.setup()
+        aligner = PretrainedAligner(method, training)
+    else:
+        method.set_schemes(training.schemes)
+        method.setup()
+        with reading(model, f"weights of {training.method}"):
+            method.restore(weights.arrays)
+        aligner = TrainedAligner(method, training)
+    method.to(str(find_device(device)))
 
-    def run(self, crops: Array) -> Array:
-        return self.method.predict(crops)[self.output]
+    aligner.seen = weights.seen
+    if weights.half:
+        aligner.notes += (Note("half_precision"),)
+    if method_code(method) != training.code:
+        aligner.other_code = method_code(method) or "built-in"
+        aligner.notes += (Note("other_code"),)
+        warnings.warn(
+            f"{model}: the code of '{training.method}' is not known to be the code that trained "
+            "these weights. Its figures are kept apart from the run's own.",
+            FacebenchWarning,
+            stacklevel=2,
+        )
+    aligner.select(variant, scheme)
+    return aligner
+
+
+def restore_trained(
+    model: Path, variant: str | None = None, scheme: str | None = None, device: str = "auto"
+) -> TrainedAligner:
+    aligner = restore(model, variant, scheme, device)
+    if not isinstance(aligner, TrainedAligner):
+        raise FacebenchError(f"{model}: {aligner.training.method} was not trained by facebench")
+    return aligner

@@ -3,11 +3,12 @@
 import torch
 from torch import Tensor, nn
 
+from facebench.config.recipes import defaults_from
 from facebench.geometry import Crop
-from facebench.methods.layers import Exact, Standardise
+from facebench.methods.layers import CoordinateHead, MeanShape, Standardise
 from facebench.methods.mcnet import landmark_losses, vgg_block
-from facebench.methods.network import Anchor, LoopMethod
-from facebench.pipeline.batches import Batch
+from facebench.methods.network import LoopMethod
+from facebench.pipeline.batch import Batch
 from facebench.schemes import Scheme
 
 WIDTHS = (64, 128, 192, 256)
@@ -27,7 +28,7 @@ class DeeplySupervised(nn.Module):
 
     def __init__(self, crop: Crop, scheme: Scheme) -> None:
         super().__init__()
-        self.anchor, self.standardise = Anchor(scheme), Standardise()
+        self.anchor, self.standardise = MeanShape(scheme), Standardise()
         self.blocks = nn.ModuleList(map(vgg_block, (crop.channels, *WIDTHS), WIDTHS))
         side = -(-crop.size // 2 ** len(WIDTHS))
         self.heads = nn.ModuleList(
@@ -35,7 +36,7 @@ class DeeplySupervised(nn.Module):
                 nn.MaxPool2d(2 ** (len(WIDTHS) - depth), ceil_mode=True),
                 nn.Flatten(),
                 nn.Linear(width * side**2, FEATURES),
-                Exact(FEATURES, 2 * scheme.points),
+                CoordinateHead(FEATURES, 2 * scheme.points),
             )
             for depth, width in enumerate(WIDTHS, 1)
         )
@@ -55,6 +56,7 @@ class DeeplySupervised(nn.Module):
         return self.shapes(images)[-1]
 
 
+@defaults_from("cft")
 class CFT(LoopMethod):
     """CFT: a CNN that learns 12 principal landmarks first and the others gradually.
 
@@ -62,9 +64,10 @@ class CFT(LoopMethod):
     """
 
     supports = tuple(PRINCIPAL)
+    masks_unlabelled = True
 
-    first_weight: float = 0.995
-    side_heads: float = 0.1
+    first_weight: float
+    side_heads: float
 
     def build(self) -> nn.Module:
         self.model = DeeplySupervised(self.crop, self.schemes[0])
@@ -76,6 +79,6 @@ class CFT(LoopMethod):
         weight = self.first_weight + (0.5 - self.first_weight) * stage
         weights = principal * weight + (1 - principal) * (1 - weight)
         shapes = self.model.shapes(batch.images)
-        losses = landmark_losses(shapes, batch.points[scheme.name], scheme, squared=False)
+        losses = landmark_losses(shapes, batch, scheme, squared=False)
         by_head = (losses * weights).sum(-1).mean(1)
         return by_head[-1] + self.side_heads * by_head[:-1].sum()

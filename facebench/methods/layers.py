@@ -7,6 +7,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from facebench.schemes import Scheme
+
+
+class MeanShape(nn.Module):
+    """Holds a scheme's mean training shape, as (points, 2) in crop pixels."""
+
+    points: Tensor
+
+    def __init__(self, scheme: Scheme) -> None:
+        super().__init__()
+        self.scheme = scheme.name
+        self.register_buffer("points", torch.zeros(scheme.points, 2))
+
 
 class Standardise(nn.Module):
     """Gives each image zero mean and about unit spread."""
@@ -18,7 +31,7 @@ class Standardise(nn.Module):
         return (centred / (spread + 0.02)).to(memory_format=torch.channels_last)
 
 
-class Exact(nn.Linear):
+class CoordinateHead(nn.Linear):
     """A layer that outputs coordinates: zero at first, and float32 under autocast."""
 
     def reset_parameters(self) -> None:
@@ -30,7 +43,7 @@ class Exact(nn.Linear):
             return super().forward(input.float())
 
 
-class OwnMove(nn.Module):
+class PerPointHead(nn.Module):
     """(batch, points, width) -> (batch, points, 2): each point's move from its own features."""
 
     def __init__(self, points: int, width: int) -> None:
@@ -50,7 +63,9 @@ def conv(
         nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False),
         nn.BatchNorm2d(outputs),
     ]
-    return nn.Sequential(*layers, *([nn.ReLU(inplace=True)] if relu else []))
+    if relu:
+        layers.append(nn.ReLU(inplace=True))
+    return nn.Sequential(*layers)
 
 
 class Residual(nn.Module):
@@ -74,10 +89,13 @@ class Pyramid(nn.Module):
         self.down = nn.ModuleList(nn.Sequential(conv(a, b, 2), Residual(b)) for a, b in steps)
         self.up = nn.ModuleList(conv(b, a, kernel=3 if smooth else 1) for a, b in steps)
 
-    def forward(self, maps: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, maps: Tensor, side_input: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """`side_input` is added to the second level."""
         levels = [maps]
         for down in self.down:
             levels.append(down(levels[-1]))
+            if side_input is not None and len(levels) == 2:
+                levels[1] = levels[1] + side_input
         merged = coarsest = levels.pop()
         for up in reversed(self.up):
             merged = levels.pop() + F.interpolate(up(merged), scale_factor=2.0)

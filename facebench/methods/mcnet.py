@@ -4,20 +4,23 @@ A basic model is trained, each cluster of landmarks fine-tunes a copy of its las
 combined model takes each landmark's rows from its own cluster's copy (Algorithm 1).
 """
 
+import copy
 from collections.abc import Sequence
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
 
+from facebench.config.recipes import defaults_from
+from facebench.errors import require
 from facebench.geometry import Crop
-from facebench.methods.base import Output
-from facebench.methods.layers import Exact, Standardise
+from facebench.methods.layers import CoordinateHead, Standardise
 from facebench.methods.network import LoopMethod
-from facebench.pipeline.batches import Batch
+from facebench.methods.output import Output
+from facebench.pipeline.batch import Batch
 from facebench.schemes import Group, Scheme
-from facebench.settings import require
 from facebench.training.solver import Solver
-from facebench.training.trainer import Stage, Trainer
+from facebench.training.trainer import Trainer
 
 WIDTHS = (32, 64, 96, 128)
 FEATURES = 1024
@@ -52,12 +55,17 @@ def cluster_weights(cluster: Sequence[int], points: int, eta: float) -> Tensor:
     return weights
 
 
-def landmark_losses(predicted: Tensor, truth: Tensor, scheme: Scheme, squared: bool) -> Tensor:
+def landmark_losses(predicted: Tensor, batch: Batch, scheme: Scheme, squared: bool) -> Tensor:
     """The terms of E in Algorithm 1, before their weights: (..., batch, points).
 
     Squared, each is |p - g|^2 / (2 d^2) with d the pupil distance. Unsquared, it is |p - g| / d.
+    Where the box normalises, or the scheme has no eyes, d is the batch's own distance.
     """
-    distances = (predicted - truth).norm(dim=-1) / scheme.eye_distance(truth, pupils=True)[:, None]
+    truth, d = batch.points[scheme.name], batch.distances[scheme.name]
+    if batch.normalizer != "box" and scheme.pupils:
+        eyes_labelled = torch.stack([batch.masks[scheme.name][:, i] for i in chain(*scheme.pupils)])
+        d = torch.where(eyes_labelled.all(0), scheme.eye_distance(truth, pupils=True), d)
+    distances = (predicted - truth).norm(dim=-1) / d[:, None] * batch.masks[scheme.name]
     return distances**2 / 2 if squared else distances
 
 
@@ -68,9 +76,12 @@ class MultiCenter(nn.Module):
         super().__init__()
         self.shared = shared_layers(crop)
         variants = ("combined", "basic", *CONTROLS)
-        self.heads = nn.ModuleDict({name: Exact(FEATURES, 2 * points) for name in variants})
+        self.heads = nn.ModuleDict(
+            {name: CoordinateHead(FEATURES, 2 * points) for name in variants}
+        )
 
 
+@defaults_from("mcnet")
 class MCNet(LoopMethod):
     """MCNet: one small CNN whose last layer is fine-tuned for each cluster of landmarks.
 
@@ -79,16 +90,19 @@ class MCNet(LoopMethod):
     the mean weight that a landmark has in its own cluster.
     """
 
-    squared: bool = False
-    start_at_mean: bool = True
-    eta: float = 125.0
-    center_steps: int = 500
-    center_solver: Solver = Solver("sgd", 1e-3, decay=0.0)
+    squared: bool
+    start_at_mean: bool
+    eta: float
+    center_steps: int
+    center_solver: Solver = Solver()
+
+    masks_unlabelled = True
 
     def build(self) -> nn.Module:
         require(self.eta > 0, "eta must be positive")
         require(self.center_solver.kind == "sgd", "center_solver must be sgd: Adam cancels w")
         self.model = MultiCenter(self.crop, self.schemes[0].points)
+        self.centers: list[CoordinateHead] = []  # The clusters' layers, while they are fine-tuned.
         return self.model
 
     @property
@@ -97,15 +111,22 @@ class MCNet(LoopMethod):
         return list(scheme.regions.values()) or [tuple(range(scheme.points))]
 
     def outputs(self, images: Tensor) -> dict[Output, Tensor]:
+        if self.centers:  # So that validation follows the fine-tuning too.
+            combined = assemble(self.centers, self.clusters)
+            return {self.primary: _points(combined, self.model.shared(images))}
         features = self.model.shared(images)
         return {
             Output(variant, self.schemes[0].name): _points(head, features)
             for variant, head in self.model.heads.items()
         }
 
+    def parameter_count(self) -> int:
+        """Of `combined`: the other variants are only kept to be compared with."""
+        parts = (self.model.shared, self.model.heads["combined"])
+        return sum(parameter.numel() for part in parts for parameter in part.parameters())
+
     def _losses(self, predicted: Tensor, batch: Batch) -> Tensor:
-        scheme = self.schemes[0]
-        return landmark_losses(predicted, batch.points[scheme.name], scheme, self.squared)
+        return landmark_losses(predicted, batch, self.schemes[0], self.squared)
 
     def objective(self, batch: Batch, done: Tensor) -> Tensor:
         predicted = _points(self.model.heads["basic"], self.model.shared(batch.images))
@@ -114,7 +135,7 @@ class MCNet(LoopMethod):
     def train(self, trainer: Trainer) -> None:
         """Algorithm 1."""
         heads, basic = self.model.heads, self.model.heads["basic"]
-        if self.start_at_mean:
+        if self.start_at_mean and basic not in self.inherited:
             mean = trainer.faces.mean_shapes[self.schemes[0].name]
             basic.get_parameter("bias").data.copy_(mean.flatten())
         heads["combined"] = basic  # Until line 7, so that validation follows the training.
@@ -125,7 +146,7 @@ class MCNet(LoopMethod):
             heads[name] = control
         heads["combined"] = assemble(centers, self.clusters)  # Line 7.
 
-    def fine_tune(self, trainer: Trainer) -> list[Exact]:
+    def fine_tune(self, trainer: Trainer) -> list[CoordinateHead]:
         """Fine-tune a copy of the basic layer for each cluster, then each control, all at once."""
         points = self.schemes[0].points
         weights = [cluster_weights(cluster, points, self.eta) for cluster in self.clusters]
@@ -135,7 +156,7 @@ class MCNet(LoopMethod):
         # Under SGD, a constant factor on the loss is a factor on the rate.
         table = torch.stack([*weights, torch.ones(points), matched * torch.ones(points)])
         table = table.to(self.device)
-        centers = [Exact(FEATURES, 2 * points, device=self.device) for _ in table]
+        centers = [CoordinateHead(FEATURES, 2 * points, device=self.device) for _ in table]
         for center in centers:
             center.load_state_dict(self.model.heads["basic"].state_dict())
 
@@ -146,16 +167,22 @@ class MCNet(LoopMethod):
             return (self._losses(predicted, batch).mean(1) * table).sum()
 
         trains = nn.ModuleList(centers)
-        settings = (self.center_steps, self.batch_size, self.center_solver, self.augment)
-        trainer.run(
-            nn.ModuleList([self.model, trains]), Stage("centers", trains, objective, *settings)
+        stage = self.stage(
+            "centers",
+            trains=trains,
+            objective=objective,
+            steps=self.center_steps,
+            solver=self.center_solver,
         )
+        self.centers = centers[: len(self.clusters)]
+        trainer.run(nn.ModuleList([self.model, trains]), stage)
+        self.centers = []
         return centers
 
 
-def assemble(centers: Sequence[Exact], clusters: Sequence[Group]) -> Exact:
+def assemble(centers: Sequence[CoordinateHead], clusters: Sequence[Group]) -> CoordinateHead:
     """Line 7 of Algorithm 1: each landmark's two rows come from its own cluster's layer."""
-    combined = Exact(centers[0].in_features, centers[0].out_features).to(centers[0].weight.device)
+    combined = copy.deepcopy(centers[0])
     for center, cluster in zip(centers, clusters, strict=False):
         rows = [2 * point + axis for point in cluster for axis in (0, 1)]
         combined.weight.data[rows] = center.weight.data[rows]

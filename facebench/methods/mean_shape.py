@@ -2,15 +2,18 @@
 
 import numpy as np
 
-from facebench.geometry import Array, Crop
-from facebench.methods.base import Method, Output
+from facebench.config.recipes import defaults_from
+from facebench.geometry import Array
+from facebench.methods.base import Method
+from facebench.methods.output import Output
 from facebench.training.trainer import Trainer
 
 
-class MeanShape(Method):
+@defaults_from("mean_shape")
+class MeanShapeMethod(Method):
     """The mean training shape, stretched to the box."""
 
-    crop = Crop(size=16, margin=1.0, grey=True, keep_aspect=False)
+    masks_unlabelled = True
 
     def fit(self, trainer: Trainer) -> None:
         self.shape = trainer.faces.mean_shapes[self.schemes[0].name].cpu().numpy()

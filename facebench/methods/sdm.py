@@ -6,10 +6,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from facebench.methods.layers import read_at
-from facebench.methods.network import Anchor, TorchMethod
+from facebench.config.recipes import defaults_from
+from facebench.errors import require
+from facebench.methods.layers import MeanShape, read_at
+from facebench.methods.network import TorchMethod
 from facebench.pipeline.augment import Augment
-from facebench.settings import require
 from facebench.training.trainer import Trainer
 
 ORIENTATIONS = 8
@@ -42,7 +43,7 @@ class Descent(nn.Module):
 
     maps: Tensor
 
-    def __init__(self, anchor: Anchor, cells: tuple[int, ...]) -> None:
+    def __init__(self, anchor: MeanShape, cells: tuple[int, ...]) -> None:
         super().__init__()
         self.anchor, self.cells = anchor, cells
         points = len(anchor.points)
@@ -56,6 +57,7 @@ class Descent(nn.Module):
         return shape
 
 
+@defaults_from("sdm")
 class SDM(TorchMethod):
     """SDM: a cascade of ridge regressions on orientation histograms.
 
@@ -63,18 +65,25 @@ class SDM(TorchMethod):
     cell side in crop pixels, and `ridge` is the penalty per sample.
     """
 
-    cells: tuple[int, ...] = (14, 10, 10, 6, 6)
-    starts: int = 10
-    ridge: float = 2e-3
+    cells: tuple[int, ...]
+    starts: int
+    ridge: float
     augment: Augment = Augment()
+
+    masks_unlabelled = True
 
     def build(self) -> nn.Module:
         require(self.crop.size % 2 == 0, "the crop size must be even")
         require(self.starts > 0 and self.ridge > 0, "starts and ridge must be positive")
-        self.descent = Descent(Anchor(self.schemes[0]), self.cells)
+        require(min(self.cells, default=0) > 1, "cells needs a side of 2 or more for each stage")
+        self.descent = Descent(MeanShape(self.schemes[0]), self.cells)
         return self.descent
 
+    def parameter_count(self) -> int:
+        return self.descent.maps.numel()
+
     def train(self, trainer: Trainer) -> None:
+        name = self.schemes[0].name
         count, maps = self.starts * len(trainer.faces), self.descent.maps
         for stage, cell in enumerate(self.cells):
             gram, moments = maps.new_zeros(maps.shape[1], maps.shape[1]), torch.zeros_like(maps[0])
@@ -82,6 +91,8 @@ class SDM(TorchMethod):
                 shape = self.descent(batch.images, stage)
                 features = describe(batch.images, shape, cell)
                 gram.addmm_(features.T, features)
-                moments.addmm_(features.T, (batch.points[self.schemes[0].name] - shape).flatten(1))
+                # All points share one Gram matrix, so an unlabelled one asks for no move.
+                moves = (batch.points[name] - shape) * batch.masks[name][..., None]
+                moments.addmm_(features.T, moves.flatten(1))
             gram.diagonal().add_(self.ridge * count)
             maps[stage] = torch.linalg.solve(gram.double(), moments.double())

@@ -3,12 +3,21 @@
 import torch
 from torch import Tensor, nn
 
+from facebench.config.recipes import defaults_from
+from facebench.errors import require
 from facebench.geometry import Crop
-from facebench.methods.layers import Exact, OwnMove, Pyramid, Standardise, conv, read_at
-from facebench.methods.network import Anchor, LoopMethod, mean_error
-from facebench.pipeline.batches import Batch
+from facebench.methods.layers import (
+    CoordinateHead,
+    MeanShape,
+    PerPointHead,
+    Pyramid,
+    Standardise,
+    conv,
+    read_at,
+)
+from facebench.methods.network import LoopMethod
+from facebench.pipeline.batch import Batch
 from facebench.schemes import Scheme
-from facebench.settings import require
 
 STRIDE = 3
 
@@ -23,7 +32,7 @@ class TwoStep(nn.Module):
         super().__init__()
         self.size, self.unit, points = crop.size, crop.size / 32, scheme.points
         coarse_side = crop.size // STRIDE // 2 ** (len(widths) - 1)
-        self.anchor = Anchor(scheme)
+        self.anchor = MeanShape(scheme)
         self.stem = nn.Sequential(
             Standardise(), conv(crop.channels, widths[0], STRIDE, 5), conv(widths[0], widths[0])
         )
@@ -31,13 +40,19 @@ class TwoStep(nn.Module):
         self.summary = nn.Sequential(
             nn.Flatten(), nn.Linear(widths[-1] * coarse_side**2, hidden), nn.ReLU()
         )
-        self.first = Exact(hidden, 2 * points)
+        self.first = CoordinateHead(hidden, 2 * points)
         self.detail = conv(widths[0], read)
         self.mix = nn.Sequential(
             nn.Linear(points * read + hidden, hidden), nn.LayerNorm(hidden), nn.ReLU()
         )
-        self.joint_move, self.own_move = Exact(hidden, 2 * points), OwnMove(points, read)
-        self.polish, self.spread = OwnMove(points, read), Exact(2 * points, 2 * points)
+        self.joint_move, self.own_move = (
+            CoordinateHead(hidden, 2 * points),
+            PerPointHead(points, read),
+        )
+        self.polish, self.spread = (
+            PerPointHead(points, read),
+            CoordinateHead(2 * points, 2 * points),
+        )
 
     def shapes(self, images: Tensor) -> list[Tensor]:
         """The first, corrected and polished shapes, as (batch, points, 2) in crop pixels."""
@@ -58,18 +73,22 @@ class TwoStep(nn.Module):
         return self.shapes(images)[-1]
 
 
+@defaults_from("swift")
 class Swift(LoopMethod):
     """A small two-step network that runs in a fraction of a millisecond on one core.
 
     `read` is the number of features that are read at each point.
     """
 
-    crop = Crop(72, 1.2, grey=True)
-    widths: tuple[int, ...] = (16, 32, 32, 48)
-    hidden: int = 128
-    read: int = 16
+    widths: tuple[int, ...]
+    hidden: int
+    read: int
+
+    masks_unlabelled = True
 
     def build(self) -> nn.Module:
+        require(len(self.widths) > 1, "widths needs two numbers or more")
+        require(min(*self.widths, self.hidden, self.read) > 0, "a layer's width must be positive")
         whole = STRIDE * 2 ** (len(self.widths) - 1)
         require(self.crop.size % whole == 0, f"the crop size must be a multiple of {whole}")
         self.model = TwoStep(self.crop, self.schemes[0], self.widths, self.hidden, self.read)
@@ -78,5 +97,5 @@ class Swift(LoopMethod):
     def objective(self, batch: Batch, done: Tensor) -> Tensor:
         scheme = self.schemes[0]
         shapes = torch.stack(self.model.shapes(batch.images))
-        errors = mean_error(shapes, batch.points[scheme.name], scheme).mean(1)
+        errors = batch.errors(shapes, scheme).mean(1)
         return 0.5 * errors[:-1].mean() + errors[-1]

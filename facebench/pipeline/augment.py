@@ -5,18 +5,22 @@ the device or branches on one, so a CUDA graph can replay it.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from facebench.settings import STRICT
+from facebench.config.settings import STRICT
+from facebench.pipeline.batch import Batch
 
 
 @dataclass(frozen=True)
 class Augment:
-    """How training faces vary. Zero turns a step off; sd is a standard deviation."""
+    """How training faces vary. Zero turns a step off; sd is a standard deviation.
+
+    Subclass it and override `apply` to add your own changes, or to replace those to the pixels.
+    """
 
     __pydantic_config__ = STRICT
 
@@ -40,8 +44,21 @@ class Augment:
     balance: float = 1.0
     """A face is drawn in proportion to its distance from the mean shape, to this power."""
 
+    def apply(self, batch: Batch) -> Batch:
+        """Change a batch that has been warped and cropped."""
+        images = batch.images
+        if self.occlude:
+            images = occlude(images, self.occlude)
+        if self.light:
+            images = relight(images, self.light)
+        if self.jpeg:
+            images = compress(images, self.jpeg)
+        return replace(batch, images=images)
 
-NO_AUGMENT = Augment(0, False, 0, 0, 0, 0, 0, 0, 0, 0)
+
+NO_AUGMENT = Augment(
+    rotation=0, flip=False, stretch=0, shift=0, scale=0, light=0, occlude=0, balance=0
+)
 
 
 def _uniform(images: Tensor, low: float = 0.0, high: float = 1.0, channels: int = 1) -> Tensor:
@@ -96,11 +113,3 @@ def compress(images: Tensor, share: float) -> Tensor:
     terms = (basis @ padded @ basis.T / quantum).round_() * quantum
     lossy = (basis.T @ terms @ basis)[..., :size, :size].add(0.5).clamp_(0, 1)
     return torch.where(_uniform(images) < share, lossy, images)
-
-
-def change_pixels(images: Tensor, augment: Augment) -> Tensor:
-    if augment.occlude:
-        images = occlude(images, augment.occlude)
-    if augment.light:
-        images = relight(images, augment.light)
-    return compress(images, augment.jpeg) if augment.jpeg else images

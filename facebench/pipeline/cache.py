@@ -1,6 +1,8 @@
 """The face cache: each face is decoded and cropped once, in threads, into one mapped array."""
 
+import io
 import os
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
@@ -8,19 +10,20 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from filelock import FileLock
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
 from facebench.datasets.faces import Faces
 from facebench.errors import FacebenchError
-from facebench.files import digest, writing
+from facebench.files import MIB, digest, writing
 from facebench.geometry import Array, Crop, Frame
+from facebench.locks import locked
 from facebench.pipeline.crop import cut
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 20 * 2**30
 CHUNK = 256
+CHECKSUM_BYTES = 4
 
 
 def cache_folder() -> Path:
@@ -38,16 +41,26 @@ def cached_crops(faces: Faces, boxes: Array, crop: Crop, draft: bool = False) ->
         VERSION, cv2.__version__, faces.image_digests, boxes.tobytes(), asdict(crop), draft
     )
     path = cache_folder() / f"{key}.npy"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        try:
-            crops = np.load(path, mmap_mode="c")
-            path.touch()
-        except (OSError, ValueError, EOFError):  # Absent, or cut short.
-            _build(path, faces, boxes, crop, draft)
-            crops = np.load(path, mmap_mode="c")
-            _evict(keep=path)
+    if not _is_whole(path):
+        with locked(path.with_suffix(".lock")):
+            if not _is_whole(path):  # Another process may have built it meanwhile.
+                _build(path, faces, boxes, crop, draft)
+                _evict(keep=path)
+    with suppress(OSError):  # A read-only cache still serves.
+        path.touch()
+    crops: Array = np.load(path, mmap_mode="c")
     return crops
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether the file is there, and ends in the checksum of what comes before."""
+    if not path.is_file():
+        return False
+    checksum, left = 0, path.stat().st_size - CHECKSUM_BYTES
+    with path.open("rb") as file:
+        while left > 0 and (block := file.read(min(left, MIB))):
+            checksum, left = zlib.crc32(block, checksum), left - len(block)
+        return file.tell() > 0 and file.read() == checksum.to_bytes(CHECKSUM_BYTES)
 
 
 def draft_shrink(step: Array) -> int:
@@ -65,18 +78,24 @@ def _build(path: Path, faces: Faces, boxes: Array, crop: Crop, draft: bool) -> N
         return cut(pixels, Frame((origin + 0.5) / factor - 0.5, step / factor), crop)
 
     shape = (len(faces), crop.size, crop.size, crop.channels)
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "|u1", "fortran_order": False, "shape": shape}
+    )
     with (
         writing(path) as partial,
         partial.open("wb") as file,
         ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool,
         tqdm(desc="caching faces", total=len(faces), leave=False, disable=None) as bar,
     ):
-        header = {"descr": "|u1", "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
+        file.write(header.getvalue())
+        checksum = zlib.crc32(header.getvalue())
         for start in range(0, len(faces), CHUNK):
             for pixels in pool.map(one, range(len(faces))[start : start + CHUNK]):
                 file.write(pixels.data)
+                checksum = zlib.crc32(pixels.data, checksum)
                 bar.update()
+        file.write(checksum.to_bytes(CHECKSUM_BYTES))
 
 
 def _evict(keep: Path) -> None:

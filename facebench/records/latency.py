@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from facebench.config.settings import validated
 from facebench.files import FORMAT, MIB, reading, versioned, write_json
-from facebench.settings import validated
 
 LATENCY_FILE = "latency.json"
 

@@ -4,6 +4,7 @@ import platform
 import subprocess
 import sys
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from shutil import which
@@ -24,6 +25,7 @@ def provenance() -> dict[str, str]:
     } | libraries
 
 
+@cache
 def _commit() -> str:
     checkout = Path(__file__).parents[2]
     if not (checkout / ".git").exists() or not which("git"):

@@ -1,43 +1,24 @@
-"""Folders of runs: finding their records, and copying the compact part."""
+"""Folders of runs: finding their records, and settling which of them count."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from facebench.errors import FacebenchError
-from facebench.evaluation.scores import Score
-from facebench.files import entries, writing
-from facebench.geometry import Array
-from facebench.records.evaluation import ERRORS_FILE, EVALUATION_FILE, EVALUATIONS, read_evaluation
-from facebench.records.latency import LATENCY_FILE, Latency, read_latency
-from facebench.records.training import DEFAULT_VARIANT, TRAINING_FILE, Training, read_training
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """One score of one variant of one run. `outcome` is its place in the evaluation's record."""
-
-    training: Training
-    variant: str
-    primary: bool
-    score: Score
-    mean_shape: Array
-    folder: Path
-    outcome: int
-    created: str
-    latency: Latency | None
-
-    @property
-    def variant_name(self) -> str:
-        """The variant, with the settings that make it an ablation."""
-        parts = [self.variant] * (self.variant != DEFAULT_VARIANT) + [self.training.ablation]
-        return ", ".join(filter(None, parts)) or DEFAULT_VARIANT
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.score.notes, *self.training.notes)))
+from facebench.datasets.faces import VALIDATION
+from facebench.errors import FacebenchError, some
+from facebench.files import entries
+from facebench.records.evaluation import (
+    EVALUATION_FILE,
+    EVALUATIONS,
+    Result,
+    loaded_metric_code,
+    read_evaluation,
+    with_score,
+)
+from facebench.records.training import TRAINING_FILE, Training, read_training
 
 
 def find_runs(folder: Path) -> Iterator[Path]:
@@ -53,82 +34,157 @@ def find_runs(folder: Path) -> Iterator[Path]:
 
 def find_trainings(folders: Iterable[Path]) -> Iterator[tuple[Path, Training]]:
     """Each run's folder and record, without reading its evaluations. Skips a damaged record."""
-    for run in (run for folder in folders for run in find_runs(folder)):
-        with suppress(FacebenchError):
-            yield run, read_training(run)
+    for folder in folders:
+        for run in find_runs(folder):
+            with suppress(FacebenchError):
+                yield run, read_training(run)
+
+
+def run_folder(runs: Path, training: Training) -> Path:
+    """The folder in `runs` that holds this very training, or the one that will."""
+    if not (runs / training.name).exists():
+        for run in sorted(runs.glob(f"{training.name_without_id}*")):
+            with suppress(FacebenchError):
+                if read_training(run).same_run(training):
+                    return run
+    return runs / training.name
 
 
 def evaluations_of(run: Path) -> list[Path]:
     return [path for path in entries(run / EVALUATIONS) if (path / EVALUATION_FILE).exists()]
 
 
-def results_of(training: Training, folder: Path) -> list[Result]:
-    evaluation, latency = read_evaluation(folder), read_latency(folder.parent.parent)
-    primary, created = evaluation.outcomes[0].variant, evaluation.provenance.get("created", "")
-    return [
-        Result(
-            training,
-            o.variant,
-            o.variant == primary,
-            score,
-            o.mean_shape,
-            folder,
-            index,
-            created,
-            latency,
-        )
-        for index, o in enumerate(evaluation.outcomes)
-        for score in o.scores
-    ]
+def is_done(evaluation: Path) -> bool:
+    """Whether an evaluation is there, whole, and made with the metrics that are now loaded."""
+    try:
+        first, *_ = read_evaluation(evaluation, read_training(evaluation.parent.parent))
+    except FacebenchError:
+        return False
+    return first.metric_code.items() >= loaded_metric_code().items()
 
 
-def joined(results: Sequence[Result]) -> list[Result]:
-    """Give predictions made elsewhere the protocol of the newest run on the same labels and boxes.
+def collect(folders: Iterable[Path]) -> tuple[list[Result], list[str]]:
+    """All results at or below some folders, and a message for each thing that was left out."""
+    runs = [run for folder in folders for run in find_runs(folder)]
+    return read_results(evaluation for run in runs for evaluation in evaluations_of(run))
 
-    They were scored without images, so their protocol lacks that one part.
+
+def recorded_test(path: Path) -> list[Result]:
+    """The primary variant's results in one test of a run.
+
+    `path` is an evaluation's folder or its predictions.npz. It may also be a run's folder, which
+    means the newest test of its own weights on its own dataset and boxes, or else its only test.
     """
-    protocols = [r.score.protocol for r in sorted(results, key=lambda result: result.created)]
-    whole = {replace(p, inputs=""): p for p in protocols if p.inputs}
-    return [
-        replace(r, score=replace(r.score, protocol=whole[r.score.protocol]))
-        if r.score.protocol in whole
-        else r
-        for r in results
-    ]
+    folder = path.parent if path.is_file() else path
+    is_evaluation = (folder / EVALUATION_FILE).exists()
+    results, problems = read_results([folder] if is_evaluation else evaluations_of(folder))
+    results = [result for result in results if result.output == 0]
+    if not is_evaluation:
+        tests = [r for r in results if r.score.protocol.subset != VALIDATION and not r.other_code]
+        own = [result for result in tests if _is_own_test(result)]
+        if not own and len({result.folder for result in tests}) > 1:
+            choices = some(dict.fromkeys(result.folder for result in tests))
+            raise FacebenchError(f"{path} has several tests; name one of {choices}")
+        results = own or tests
+    if not results:
+        raise FacebenchError("\n".join([f"{path}: it holds no test's record", *problems]))
+    newest = max(results, key=lambda result: result.created).folder
+    return [result for result in results if result.folder == newest]
+
+
+def _is_own_test(result: Result) -> bool:
+    protocol, training = result.score.protocol, result.training
+    same = (protocol.dataset, protocol.boxes) == (training.dataset, training.boxes)
+    return same and not protocol.displacement
 
 
 def read_results(evaluations: Iterable[Path]) -> tuple[list[Result], list[str]]:
-    """Read evaluation folders. Return each result once, and a message for each damaged record."""
+    """Read evaluation folders. Return each result once, and a message for each thing left out.
+
+    The order of the folders never decides what counts.
+    """
     trainings: dict[Path, Training] = {}
-    results: dict[object, Result] = {}
-    problems = []
+    results: list[Result] = []
+    problems: list[str] = []
     for folder in evaluations:
         run = folder.parent.parent
         try:
             if run not in trainings:
                 trainings[run] = read_training(run)
-            for result in results_of(trainings[run], folder):
-                key = (result.training.family, result.training.seed, result.variant)
-                results.setdefault((key, result.score.protocol), result)
+            results += read_evaluation(folder, trainings[run])
         except FacebenchError as error:
             problems.append(str(error))
-    return list(results.values()), list(dict.fromkeys(problems))
+    results = _newest_trainings(results, problems)
+    results = _newest_evaluations(results)
+    results = _current_metrics(results, problems)
+    return results, list(dict.fromkeys(problems))
 
 
-def collect(folders: Iterable[Path]) -> tuple[list[Result], list[str]]:
-    """All results at or below some folders, and a message for each damaged record."""
-    runs = [run for folder in folders for run in find_runs(folder)]
-    return read_results(evaluation for run in runs for evaluation in evaluations_of(run))
+def _newest_trainings(results: list[Result], problems: list[str]) -> list[Result]:
+    """One run may have been trained twice, as on two machines. Their records never mix."""
+    newest: dict[object, Result] = {}
+    for result in sorted(results, key=lambda result: result.training.created):
+        newest[result.training.family, result.training.seed] = result
+    kept = []
+    for result in results:
+        winner = newest[result.training.family, result.training.seed]
+        if result.training.kind != "trained" or result.training.created == winner.training.created:
+            kept.append(result)
+        else:
+            older, newer = result.folder.parent.parent, winner.folder.parent.parent
+            problems.append(f"{older}: the same run was trained again in {newer}")
+    return kept
 
 
-def archive(run: Path, destination: Path) -> Path:
-    """Copy a run's compact record: all that reports need, but no weights and no predictions."""
-    copy = destination / read_training(run).name
-    files = [run / TRAINING_FILE, *run.glob(LATENCY_FILE)]
-    for folder in evaluations_of(run):
-        read_evaluation(folder)
-        files += [folder / ERRORS_FILE, folder / EVALUATION_FILE]
-    for file in files:
-        with writing(copy / file.relative_to(run)) as partial:
-            partial.write_bytes(file.read_bytes())
-    return copy
+def _newest_evaluations(results: list[Result]) -> list[Result]:
+    """Of one model's evaluations under one protocol: the newest of the run's own weights."""
+    alike = defaultdict(list)
+    for result in results:
+        alike[result.model, result.training.seed, result.variant, result.score.protocol].append(
+            result
+        )
+
+    def preference(result: Result) -> tuple[bool, str, bool]:
+        whole = not any(note.kind in ("half_precision", "exported") for note in result.score.notes)
+        return whole, result.created, result.latency is not None
+
+    return [max(group, key=preference) for group in alike.values()]
+
+
+def _current_metrics(results: list[Result], problems: list[str]) -> list[Result]:
+    """Keep a plug-in metric only where its code was the loaded one, or else the newest."""
+    current: dict[str, str] = {}
+    for result in sorted(results, key=lambda result: result.created):
+        current |= result.metric_code
+    current |= loaded_metric_code()
+    kept = []
+    for result in results:
+        stale = [name for name, code in result.metric_code.items() if code != current[name]]
+        if stale:
+            metrics = {k: v for k, v in result.score.metrics.items() if k not in stale}
+            result = with_score(result, metrics=metrics)
+            problems.append(
+                f"{', '.join(stale)} of {result.training.name}: the metric's code has changed "
+                "since; evaluate the run again"
+            )
+        kept.append(result)
+    return kept
+
+
+def with_inputs(results: Sequence[Result]) -> list[Result]:
+    """Give predictions made elsewhere the protocol of the newest run on the same labels and boxes.
+
+    They were scored without images, so their protocol lacks that one part.
+    """
+    if all(result.score.protocol.inputs for result in results):
+        return list(results)
+    whole = {}
+    for result in sorted(results, key=lambda result: result.created):
+        if result.score.protocol.inputs:
+            whole[replace(result.score.protocol, inputs="")] = result.score.protocol
+    completed = []
+    for result in results:
+        if result.score.protocol in whole:
+            result = with_score(result, protocol=whole[result.score.protocol])
+        completed.append(result)
+    return completed

@@ -1,7 +1,8 @@
 """Weights files: safetensors, with the training's record and a checksum as metadata."""
 
+import base64
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,21 +20,33 @@ MAX_BYTES = 8192 * MIB
 
 @dataclass(frozen=True)
 class Weights:
-    """`half` says that the matrices were rounded to half precision after training."""
+    """`half` says that the matrices were rounded to half precision after training.
+
+    `seen` holds the `Faces.picture_keys` of all that was trained on, so that no test repeats one.
+    """
 
     training: Training
     arrays: dict[str, Array]
     half: bool = False
+    seen: Array = field(default_factory=lambda: np.zeros(0, np.uint64))
 
     def halved(self) -> "Weights":
         def shrink(array: Array) -> Array:
             large = array.dtype == np.float32 and array.ndim > 1 and array.size > 1024
             return array.astype(np.float16) if large else array
 
-        return Weights(self.training, {k: shrink(v) for k, v in self.arrays.items()}, half=True)
+        return replace(self, arrays={k: shrink(v) for k, v in self.arrays.items()}, half=True)
 
 
-def _checksum(arrays: dict[str, Array]) -> str:
+def pack_keys(keys: Array) -> str:
+    return base64.b64encode(keys.astype("<u8").tobytes()).decode()
+
+
+def unpack_keys(text: str) -> Array:
+    return np.frombuffer(base64.b64decode(text), "<u8")
+
+
+def checksum(arrays: dict[str, Array]) -> str:
     return digest(*(arrays[name].tobytes() for name in sorted(arrays)))
 
 
@@ -41,8 +54,9 @@ def write_weights(path: Path, weights: Weights) -> None:
     arrays = {name: np.asarray(array, order="C") for name, array in weights.arrays.items()}
     metadata = {
         "facebench": json.dumps(weights.training.content()),
-        "checksum": _checksum(arrays),
+        "checksum": checksum(arrays),
         "half": json.dumps(weights.half),
+        "seen": pack_keys(weights.seen),
     }
     with writing(path) as partial:
         partial.write_bytes(save(arrays, metadata))
@@ -55,6 +69,7 @@ def read_weights(model: Path) -> Weights:
         metadata = file.metadata() or {}
         training = parse_training(metadata["facebench"], path)
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if _checksum(arrays) != metadata["checksum"]:
+        if checksum(arrays) != metadata["checksum"]:
             raise FacebenchError(f"{path}: the weights are damaged; their checksum does not match")
-        return Weights(training, arrays, json.loads(metadata["half"]))
+        seen = unpack_keys(metadata.get("seen", ""))
+        return Weights(training, arrays, json.loads(metadata["half"]), seen)

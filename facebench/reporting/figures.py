@@ -10,9 +10,10 @@ import numpy as np
 
 from facebench.evaluation.comparison import require_same_protocol
 from facebench.files import digest, slug, write_text, writing
+from facebench.notes import describe
 from facebench.reporting.overview import MAX_SHOWN, Standing
-from facebench.reporting.seeds import Seeds, distinct
-from facebench.reporting.tables import Filled
+from facebench.tables.cells import Filled
+from facebench.tables.seeds import Seeds, distinct
 
 FOR_PAPERS = ("svg", "png", "pdf")
 
@@ -47,11 +48,15 @@ class Drawing:
         write_text(stamp, key)
 
 
+def _words(seeds: Seeds) -> list[str]:
+    return describe(seeds.first.notes).split("; ")
+
+
 def _notes(entries: Sequence[tuple[str, Seeds]]) -> str:
     """A note that holds for only some of the entries names their methods."""
     shown = []
-    for note in dict.fromkeys(note for _, seeds in entries for note in seeds.first.notes):
-        methods = [seeds.training.method for _, seeds in entries if note in seeds.first.notes]
+    for note in dict.fromkeys(note for _, seeds in entries for note in _words(seeds)):
+        methods = [seeds.training.method for _, seeds in entries if note in _words(seeds)]
         of_all = len(methods) == len(entries)
         shown.append(note if of_all else f"{', '.join(dict.fromkeys(methods))}: {note}")
     return "; ".join(shown)

@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from facebench.evaluation.comparison import compare
-from facebench.evaluation.metrics import NORMALIZERS, THRESHOLD
-from facebench.records.store import Result
-from facebench.reporting.definitions import Column
+from facebench.evaluation.metrics import THRESHOLD
+from facebench.notes import describe
+from facebench.records.evaluation import Result
 from facebench.reporting.grid import Grid
-from facebench.reporting.published import Published, Quoted, audit
-from facebench.reporting.tables import Filled, Line, Reasons, fill
+from facebench.schemes import NORMALIZERS
+from facebench.tables.cells import Filled, Line, Reasons, fill
+from facebench.tables.definitions import Column
+from facebench.tables.published import Published, Quoted, audit
 
 NOT_RUN = "not run"
 LEGEND = (
@@ -32,7 +34,7 @@ def _beside(
         return value, None, _normalizer(quoted)
     if column.metric != "nme" and threshold != THRESHOLD:
         return value, None, f"at {THRESHOLD:g}"
-    partial = seeds and any(note.endswith("test faces") for note in seeds.score.notes)
+    partial = seeds and any(note.kind == "partial" for note in seeds.score.notes)
     return value, None if value is None or figure is None or partial else figure[0] - value, ""
 
 
@@ -75,7 +77,7 @@ def _notes(filled: Filled, reasons: Reasons, threshold: float) -> list[str]:
     for line in filled.lines:
         for column in table.columns:
             if seeds := line.cells.get(column.title):
-                for note in seeds.first.notes:
+                for note in describe(seeds.first.notes).split("; "):
                     noted.setdefault(note, {})[line.label] = None
             elif line.row.has(column):
                 key = (table.name, line.row.label, column.title)
@@ -194,7 +196,7 @@ def csv_rows(
                 }
                 row |= {
                     "protocol": str(seeds.score.protocol),
-                    "notes": "; ".join(seeds.first.notes),
+                    "notes": describe(seeds.first.notes),
                 }
             else:
                 row |= {

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from facebench.evaluation.comparison import compare
-from facebench.evaluation.metrics import NORMALIZERS
 from facebench.evaluation.scores import Protocol
 from facebench.files import digest, slug
-from facebench.records.store import Result
+from facebench.notes import describe
+from facebench.records.evaluation import Result
 from facebench.reporting.grid import Grid
 from facebench.reporting.layout import LEGEND
-from facebench.reporting.seeds import Seeds, by_family, distinct
+from facebench.schemes import NORMALIZERS
+from facebench.tables.seeds import Seeds, by_family, distinct
 
 MAX_SHOWN = 12
 """Curves in a plot, error maps, and paired comparisons: the best so many."""
@@ -58,7 +59,7 @@ class Standing:
                 f"{sum(r.score.nme for r in other.results) / len(other.results):.2f}"
                 for other in others
             ]
-            grid.rows.append([label, seeds.trained, *figures, *means, "; ".join(seeds.first.notes)])
+            grid.rows.append([label, seeds.trained, *figures, *means, describe(seeds.first.notes)])
         hashes = (
             f"Labels {self.protocol.labels}; images and boxes {self.protocol.inputs or 'unknown'}."
         )

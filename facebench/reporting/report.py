@@ -10,14 +10,15 @@ from jinja2 import Environment, PackageLoader
 
 from facebench.evaluation.metrics import THRESHOLD
 from facebench.files import write_text
-from facebench.records.store import Result, joined
+from facebench.records.evaluation import Result
+from facebench.records.store import with_inputs
 from facebench.reporting import layout
-from facebench.reporting.definitions import Table
 from facebench.reporting.figures import Drawing, standing_figures, table_figures
 from facebench.reporting.grid import Grid
 from facebench.reporting.overview import standings
 from facebench.reporting.summary import summary_row, to_csv
-from facebench.reporting.tables import Reasons, fill
+from facebench.tables.cells import Reasons, fill
+from facebench.tables.definitions import Table
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def text_files(
     threshold: float = THRESHOLD,
 ) -> tuple[dict[str, str], list[Section], list[Section]]:
     """The report's text files by path, and its sections: the tables', then each test's."""
-    results = joined(results)
+    results = with_inputs(results)
     rows = [summary_row(result, threshold) for result in results]
     order = ("dataset", "scheme", "boxes", "displacement", "method", "run")
     files = {"summary.csv": to_csv(sorted(rows, key=lambda row: [row[key] for key in order]))}

@@ -7,7 +7,8 @@ from typing import Any
 
 from facebench.evaluation.metrics import THRESHOLD
 from facebench.files import spreadsheet_text
-from facebench.records.store import Result
+from facebench.notes import describe
+from facebench.records.evaluation import Result
 
 
 def summary_row(result: Result, threshold: float = THRESHOLD) -> dict[str, Any]:
@@ -16,7 +17,7 @@ def summary_row(result: Result, threshold: float = THRESHOLD) -> dict[str, Any]:
         {"method": training.method, "variant": result.variant_name}
         | result.score.row(threshold)
         | {
-            "notes": "; ".join(result.notes),
+            "notes": describe(result.notes),
             "budget": training.budget,
             "seed": training.seed,
             "train_dataset": training.dataset,

@@ -1,112 +1,121 @@
-"""Optimisers and learning-rate schedules."""
+"""Solvers: which optimiser trains a network, and how its learning rate changes."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import Optimizer
+from torch.optim.lr_scheduler import LRScheduler
 
-from facebench.settings import STRICT, require
+from facebench.config.settings import STRICT
+from facebench.errors import require
+from facebench.training.muon import Muon
+
+WARM_UP = 0.04
+"""The share of the steps in which the `linear` and `cosine` schedules rise."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """The rate of some parameters as a multiple of the solver's, and their own weight decay."""
+
+    __pydantic_config__ = STRICT
+
+    lr_factor: float = 1.0
+    decay: float | None = None
 
 
 @dataclass(frozen=True)
 class Solver:
-    """`muon` is Muon for the inner convolutions' kernels and AdamW for everything else.
-
-    The `linear` schedule warms up for 4% of the steps, then falls to `floor` times the rate.
-    The `adaptive` schedule is MCNet's: see `share`.
-    """
+    """Subclass it and override `optimisers` or `scheduler` to use any of torch's, or your own."""
 
     __pydantic_config__ = STRICT
 
     kind: Literal["adamw", "muon", "sgd"] = "adamw"
+    """`muon` is Muon for the inner convolutions' kernels and AdamW for everything else."""
     rate: float = 2e-3
     decay: float = 0.1
-    schedule: Literal["linear", "adaptive", "constant"] = "linear"
+    schedule: Literal["linear", "cosine", "adaptive", "constant"] = "linear"
     floor: float = 0.0
+    """The share of `rate` at which `linear` and `cosine` end."""
+    groups: dict[str, Group] = field(default_factory=dict, hash=False)
+    """By a submodule's attribute name, such as `backbone`. Muon leaves these to AdamW."""
+    clip: float | None = None
+    """The largest norm of a step's gradient."""
+    average: float | None = None
+    """The decay of a moving average of the weights, which is validated and kept in their place."""
 
     def __post_init__(self) -> None:
         require(self.rate > 0 and self.decay >= 0, "a solver needs rate > 0 and decay >= 0")
+        require(self.clip is None or self.clip > 0, "a solver's clip must be positive")
+        require(self.average is None or 0 < self.average < 1, "average must lie between 0 and 1")
+        require("." not in "".join(self.groups), "a group is named by one attribute, with no dot")
 
-    def share(self, step: int, steps: int, losses: Sequence[float]) -> float:
-        """The share of `rate` at a step, given the mean losses of the intervals so far.
-
-        The adaptive rate starts at a hundredth, is a tenth once the loss has fallen to a tenth of
-        its first value, and is whole at a fiftieth, or after 5% of the steps and at least 200. It
-        also falls by x0.3 every 3/16 of the steps.
-        """
+    def lr_factor(self, step: int, steps: int, losses: Sequence[float]) -> float:
+        """The share of the rate at a step, given the mean losses of the intervals so far."""
         if self.schedule == "constant":
             return 1.0
-        if self.schedule == "linear":
-            return min((step + 1) / (0.04 * steps), 1 - (1 - self.floor) * step / steps)
-        fallen = min(losses) / losses[0] if losses else 1.0
-        if step >= max(0.05 * steps, 200):
-            fallen = 0.0
-        raised = 1.0 if fallen <= 0.02 else 0.1 if fallen <= 0.1 else 0.01
-        return raised * 0.3 ** (16 * step // (3 * steps))
+        if self.schedule == "adaptive":
+            return _adaptive_factor(step, steps, losses)
+        fallen = step / steps
+        if self.schedule == "cosine":
+            fallen = (1 - math.cos(math.pi * fallen)) / 2
+        return min((step + 1) / (WARM_UP * steps), 1 - (1 - self.floor) * fallen)
 
-    def optimisers(
-        self, parameters: Iterable[Tensor], rate: Tensor, dtype: torch.dtype
-    ) -> list[torch.optim.Optimizer]:
-        """Optimisers that read the tensor `rate`, so that a CUDA graph follows the schedule."""
+    def scheduler(self, optimiser: Optimizer, steps: int) -> LRScheduler | None:
+        """A torch scheduler to use in place of `schedule`. It steps once for each batch."""
+        return None
+
+    def optimisers(self, network: nn.Module) -> Optimizer | Sequence[Optimizer]:
+        """The optimisers of a network. Their rates are tensors, which a CUDA graph can follow."""
         kernels: list[Tensor] = []
-        decayed: list[Tensor] = []
-        plain: list[Tensor] = []
-        for parameter in parameters:
-            inner = self.kind == "muon" and parameter.ndim == 4 and parameter.shape[1] > 3
-            (kernels if inner else decayed if parameter.ndim > 1 else plain).append(parameter)
-        groups = [
-            {"params": group, "weight_decay": decay}
-            for group, decay in ((decayed, self.decay), (plain, 0.0))
-            if group
-        ]
-        if self.kind == "sgd":
-            return [torch.optim.SGD(groups, rate, momentum=0.9, fused=True)]
-        adam = torch.optim.AdamW(groups, rate, (0.9, 0.98), fused=True, capturable=rate.is_cuda)
-        return [adam, Muon(kernels, rate, self.decay, dtype)] if kernels else [adam]
+        by_setting: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+        unused = set(self.groups)
+        for name, parameter in network.named_parameters():
+            named = [part for part in name.split(".") if part in self.groups]
+            unused.difference_update(named)
+            if not parameter.requires_grad:
+                continue
+            if self.kind == "muon" and not named and parameter.ndim == 4 and parameter.shape[1] > 3:
+                kernels.append(parameter)
+                continue
+            group = self.groups[named[-1]] if named else Group()
+            decay = self.decay if group.decay is None else group.decay
+            by_setting[group.lr_factor, decay if parameter.ndim > 1 else 0.0].append(parameter)
+        require(not unused, f"solver.groups: the network has no part named {sorted(unused)}")
+
+        device = next(network.parameters()).device
+        groups: list[dict[str, Any]] = []
+        for (factor, decay), parameters in by_setting.items():
+            rate = torch.tensor(self.rate * factor, device=device)
+            groups.append({"params": parameters, "lr": rate, "weight_decay": decay})
+        optimisers: list[Optimizer] = []
+        if groups and self.kind == "sgd":
+            optimisers.append(torch.optim.SGD(groups, momentum=0.9, fused=True))
+        elif groups:
+            on_gpu = device.type == "cuda"
+            adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True, capturable=on_gpu)
+            optimisers.append(adam)
+        if kernels:
+            optimisers.append(Muon(kernels, torch.tensor(self.rate, device=device), self.decay))
+        return optimisers
 
 
-class Muon(torch.optim.Optimizer):
-    """Muon (Jordan et al., 2024) for convolution kernels, which `torch.optim.Muon` does not take.
+def _adaptive_factor(step: int, steps: int, losses: Sequence[float]) -> float:
+    """Start at a hundredth, and rise as the loss falls. Also fall by x0.3 every 3/16 of the steps.
 
-    The momentum of each kernel, as an (outputs, inputs) matrix, is made nearly orthogonal by
-    Newton-Schulz steps, and scaled to about the size of an AdamW update.
+    The rate is a tenth once the loss is a tenth of its first value. It is whole at a fiftieth, or
+    after 5% of the steps and at least 200.
     """
-
-    def __init__(self, kernels: list[Tensor], rate: Tensor, decay: float, dtype: torch.dtype):
-        super().__init__(kernels, {"lr": rate, "weight_decay": decay})
-        self.dtype = dtype
-
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        alike: dict[torch.Size, list[Tensor]] = {}
-        for kernel in group["params"]:
-            if kernel.grad is not None:
-                alike.setdefault(kernel.shape, []).append(kernel)
-        for (outputs, inputs, height, width), kernels in alike.items():
-            updates = torch.stack([self._nesterov(kernel) for kernel in kernels]).flatten(2)
-            scale = group["lr"] * (0.4 * max(updates.shape[1:]) ** 0.5)
-            updates = self._orthogonal(updates).reshape(-1, outputs, height, width, inputs)
-            keep = 1 - group["lr"] * group["weight_decay"]
-            for kernel, update in zip(kernels, updates.float().mul_(scale), strict=True):
-                kernel.mul_(keep).sub_(update.permute(0, 3, 1, 2))
-
-    def _nesterov(self, kernel: Any) -> Tensor:
-        state = self.state[kernel]
-        if not state:
-            state["momentum"] = torch.zeros_like(kernel)
-        momentum = state["momentum"].lerp_(kernel.grad, 0.1)
-        return kernel.grad.lerp(momentum, 0.9).permute(0, 2, 3, 1)
-
-    def _orthogonal(self, x: Tensor) -> Tensor:
-        if x.shape[1] > x.shape[2]:
-            return self._orthogonal(x.mT).mT
-        x = (x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(self.dtype)
-        for _ in range(4):
-            gram = x @ x.mT
-            x = torch.baddbmm(
-                x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
-            )
-        return x
+    left = min(losses) / losses[0] if losses else 1.0
+    if left <= 0.02 or step >= max(0.05 * steps, 200):
+        raised = 1.0
+    elif left <= 0.1:
+        raised = 0.1
+    else:
+        raised = 0.01
+    return raised * 0.3 ** (16 * step // (3 * steps))

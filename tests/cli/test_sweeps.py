@@ -9,11 +9,11 @@ from facebench.records.store import collect
 
 PLUGIN = '''
 import facebench
-from facebench.methods.mean_shape import MeanShape
+from facebench.methods.mean_shape import MeanShapeMethod
 
 
 @facebench.register_method("shifted")
-class Shifted(MeanShape):
+class Shifted(MeanShapeMethod):
     """The mean shape, moved."""
 
     by: float = 0.0
@@ -84,7 +84,7 @@ def test_two_sweeps_at_once_train_each_run_once(tmp_path):
     assert [process.returncode for process in both] == [0, 0]
     assert shown.count("training runs") == shown.count("reusing") == 3
     results, problems = collect([tmp_path / "runs"])
-    assert len(results) == 3 * 9 and not problems
+    assert len(results) == 3 * 12 and not problems
 
 
 def test_the_demo_prints_its_table_and_where_the_curve_is(cli, tmp_path):

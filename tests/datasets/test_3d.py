@@ -5,6 +5,7 @@ from helpers import write_menpo
 from facebench import FacebenchError, load_dataset
 from facebench.datasets.base import open_dataset
 from facebench.datasets.lifting import load_lifter, refit
+from facebench.notes import Note
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -27,9 +28,7 @@ def test_menpo_files_in_the_wrong_axis_order_are_refused(w300):
         load_dataset("menpo3d")
 
 
-@pytest.mark.parametrize(
-    ("change", "message"), [(np.nan, "missing or not a number"), (300, "another copy")]
-)
+@pytest.mark.parametrize(("change", "message"), [(np.nan, "span no area"), (300, "another copy")])
 def test_unfit_menpo_labels_are_refused(w300, change, message):
     w300.truth["ibug/50_1"]["84"] += change
     write_menpo(w300.root.with_name("menpo3d"), w300.truth)
@@ -41,7 +40,10 @@ def test_lifted_labels_keep_the_inner_points_and_are_marked(w300):
     faces, dataset = load_dataset("300w_lifted"), open_dataset("300w_lifted")
     assert np.array_equal(faces.points["84"][:, 33:], faces.points["68"][:, 17:])
     assert dataset.labels("68") == ("300w", ())
-    assert dataset.labels("84") == ("300w_lifted", ("model-labelled 3D points",))
+    assert dataset.labels("84") == (
+        "300w_lifted",
+        (Note("model_labelled", values={"what": "3D points"}),),
+    )
 
 
 def test_lifting_follows_a_similarity_of_the_face():

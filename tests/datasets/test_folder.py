@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from facebench import FacebenchError, load_dataset
-from facebench.datasets.pts import format_pts
+from facebench.formats.pts import format_pts
 
 FIVE = [36, 45, 30, 48, 54]
 

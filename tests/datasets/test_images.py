@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from facebench import FacebenchError, ImageFile
-from facebench.datasets import images
+from facebench.formats import images
 
 GREY = np.arange(0, 240, 10, np.uint8).reshape(4, 6)
 RGB = np.dstack([GREY, GREY // 2, 255 - GREY])

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facebench import FacebenchError
-from facebench.datasets.pts import format_pts, read_pts
+from facebench.formats.pts import format_pts, read_pts
 
 FORMS = {
     "clean": lambda text: text,

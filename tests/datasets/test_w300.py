@@ -5,7 +5,7 @@ import pytest
 from helpers import write_boxes
 
 from facebench import FacebenchError, load_dataset
-from facebench.datasets.matlab import read_variables
+from facebench.formats.matlab import read_variables
 from facebench.geometry import extent
 
 
@@ -104,5 +104,5 @@ def test_the_real_copy(real):
     train, test = (load_dataset("300w", split, root=real("300w")) for split in ("train", "test"))
     assert (len(test), (test.subsets == "challenging").sum()) == (689, 135)
     assert "ibug/image_092_01" in test.ids
-    assert len(train) == 3148 or train.counted("training") == [f"{len(train)}/3148 training faces"]
+    assert 3000 < len(train) <= train.official_size() == 3148
     assert load_dataset("300w", root=real("300w-labels"), images=False).notes == ()

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from facebench import FacebenchError, compare, load_dataset, plot_ced, score
 from facebench.evaluation.bootstrap import mean_interval
-from facebench.evaluation.metrics import NORMALIZERS, auc, ced, failure_rate, landmark_errors
-from facebench.schemes import SCHEMES
+from facebench.evaluation.metrics import auc, ced, failure_rate, landmark_errors
+from facebench.schemes import NORMALIZERS, SCHEMES
 
 errors = st.lists(st.floats(0, 30), min_size=1, max_size=50).map(np.array)
 # Inter-ocular NME, failure and AUC; inter-pupil NME and failure; box NME.

@@ -6,10 +6,10 @@ import pytest
 from helpers import noisy_predictions
 
 from facebench import FacebenchError, score
-from facebench.evaluation import prediction_files
+from facebench.engine.score import SlipWarning
 from facebench.evaluation.matching import match_ids
-from facebench.evaluation.prediction_files import write_predictions
-from facebench.jobs.score import SlipWarning
+from facebench.formats import predictions as prediction_files
+from facebench.formats.predictions import write_predictions
 
 
 def figures(path, **options):

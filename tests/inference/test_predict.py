@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from facebench import FacebenchError, load_dataset, load_model
-from facebench.evaluation.prediction_files import read_predictions
+from facebench.formats.predictions import read_predictions
 from facebench.pipeline.cache import cached_crops
 
 BOX = "30,35,95,100"

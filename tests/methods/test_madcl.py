@@ -2,10 +2,10 @@ import itertools
 
 import pytest
 import torch
-from helpers import spec
+from helpers import batch_of, spec
 
 from facebench import Crop, FacebenchError
-from facebench.jobs.run import run
+from facebench.engine.run import run
 from facebench.methods.madcl.actions import ACTIONS, STOP, ActionNet, Episodes, rewards
 from facebench.methods.madcl.method import MADCL
 from facebench.records.training import read_training
@@ -60,7 +60,9 @@ def test_one_agents_loss_reaches_the_others_encoder_only_through_the_lstm(lstm, 
         agent.anchor.points.uniform_(10, 38)
         torch.nn.init.normal_(agent.joint_move.weight)
     traces = method.trace(torch.rand(2, 3, 48, 48))
-    method.shape_loss(traces[0], 48 * torch.rand(2, 68, 2), SCHEMES["68"]).backward()
+    method.shape_loss(
+        traces[0], batch_of(48 * torch.rand(2, 68, 2), SCHEMES["68"]), SCHEMES["68"]
+    ).backward()
 
     def reached(module):
         return any(p.grad is not None and p.grad.abs().sum() > 0 for p in module.parameters())

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import torch
-from helpers import spec
+from helpers import batch_of, spec
 
 from facebench import Crop
-from facebench.inference.trained import TrainedPredictor
-from facebench.jobs.run import run
+from facebench.engine.run import run
+from facebench.inference.trained import restore
 from facebench.methods import mcnet
 from facebench.methods.mcnet import MultiCenter, cluster_weights, landmark_losses
 from facebench.records.weights import read_weights
@@ -30,7 +30,9 @@ def test_the_loss_is_normalised_by_the_pupil_distance():
     truth = torch.zeros(1, 29, 2)
     truth[0, 17, 0] = 10
     found = [
-        landmark_losses(truth + torch.tensor([3, 4]), truth, SCHEMES["29"], s)[0, 0]
+        landmark_losses(
+            truth + torch.tensor([3, 4]), batch_of(truth, SCHEMES["29"]), SCHEMES["29"], s
+        )[0, 0]
         for s in (True, False)
     ]
     assert found == pytest.approx([25 / 200, 0.5])
@@ -39,9 +41,11 @@ def test_the_loss_is_normalised_by_the_pupil_distance():
 def test_each_landmark_of_combined_comes_from_its_own_clusters_head(tmp_path, monkeypatch):
     centers, assemble = [], mcnet.assemble
     monkeypatch.setattr(
-        mcnet, "assemble", lambda heads, c: centers.extend(heads) or assemble(heads, c)
+        mcnet,
+        "assemble",
+        lambda heads, c: centers.__setitem__(slice(None), heads) or assemble(heads, c),
     )
-    model = TrainedPredictor(run(spec("mcnet", tmp_path))[0].parents[1], device="cpu").method.model
+    model = restore(run(spec("mcnet", tmp_path))[0].parents[1], device="cpu").method.model
     features = torch.randn(3, 1024)
     combined = model.heads["combined"](features).view(3, 68, 2)
     for own, cluster in enumerate(SCHEMES["68"].regions.values()):

@@ -5,8 +5,8 @@ import pytest
 from helpers import ROOT, spec
 
 from facebench import FacebenchError, check_method, load_plugins, register_method
-from facebench.jobs.run import run
-from facebench.methods.mean_shape import MeanShape
+from facebench.engine.run import run
+from facebench.methods.mean_shape import MeanShapeMethod
 from facebench.records.store import read_results
 from facebench.registry import METHODS
 
@@ -18,7 +18,7 @@ def test_a_built_in_method_conforms(name):
 
 def test_conformance_catches_a_method_that_forgets_its_state():
     @register_method("forgetful")
-    class Forgetful(MeanShape):
+    class Forgetful(MeanShapeMethod):
         def restore(self, state):
             self.shape = np.zeros_like(state["shape"])
 

@@ -6,18 +6,17 @@ import numpy as np
 import pytest
 from helpers import spec
 
-from facebench import FacebenchError, load_model, load_plugins
-from facebench.datasets.pts import format_pts, read_pts
-from facebench.jobs.loader import Loader
-from facebench.jobs.prepare import prepare
-from facebench.jobs.run import run
+from facebench import FacebenchError, load_model
+from facebench.engine.loader import Loader
+from facebench.engine.prepare import prepare
+from facebench.engine.run import run
+from facebench.formats.pts import format_pts, read_pts
+from facebench.notes import describe
 from facebench.records import training as training_module
 from facebench.records.evaluation import read_points
-from facebench.records.identity import source_digest
 from facebench.records.store import collect
 from facebench.records.training import read_training
 from facebench.records.weights import read_weights, write_weights
-from facebench.registry import METHODS
 
 W300 = {"name": "300w"}
 
@@ -44,28 +43,12 @@ def test_identity_follows_settings_and_data_but_not_places(w300, tmp_path):
     assert len(families) == 5
 
 
-def test_a_methods_source_includes_the_helpers_beside_it(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    (tmp_path / "my_layers.py").write_text("def helper(): return 1\n")
-    (tmp_path / "mine.py").write_text(
-        "import facebench\nfrom my_layers import helper\n"
-        "@facebench.register_method('mine')\nclass Mine(facebench.Method): pass\n"
-    )
-    load_plugins(["mine.py"])
-    digests = {source_digest(METHODS.get("mine"))}
-    for name in ("my_layers.py", "mine.py"):
-        with (tmp_path / name).open("a") as file:
-            file.write("edited = True\n")
-        digests.add(source_digest(METHODS.get("mine")))
-    assert len(digests) == 3
-
-
 def test_with_detector_boxes_test_labels_change_no_prediction(w300, tmp_path):
     job = spec("mcnet", tmp_path / "runs", dataset=W300, boxes="detector")
-    (before,) = run(job)
+    before, _ = run(job)
     for path in (w300.root / "ibug").glob("*.pts"):
         path.write_text(format_pts(read_pts(path) * 0.9 + 3))
-    (after,) = run(job)
+    after, _ = run(job)
     assert after != before and after.parent == before.parent
     old, new = (read_points(folder, 0)[1] for folder in (before, after))
     assert all(np.array_equal(old[face], new[face]) for face in old)
@@ -76,7 +59,10 @@ def test_a_record_holds_its_provenance_and_no_paths(w300, tmp_path):
         0
     ].parents[1]
     training = read_training(folder)
-    assert "12/3148 training faces" in training.notes and training.samples == 6 * 16
+    assert (
+        "11/3148 training faces, and 1 held out" in describe(training.notes)
+        and training.samples == 6 * 16
+    )
     assert {"commit", "torch", "numpy", "created"} <= set(training.provenance)
     assert training.hardware["threads"] >= 1 and training.config["method"]["steps"] == 6
     assert all(str(tmp_path) not in path.read_text() for path in folder.rglob("*.json"))
@@ -95,19 +81,20 @@ def test_damaged_or_newer_weights_give_a_clear_error(trained, tmp_path, monkeypa
             load_model(path)
     weights = read_weights(trained("swift"))
     with monkeypatch.context() as patch:
-        patch.setattr(training_module, "FORMAT", 2)
+        patch.setattr(training_module, "FORMAT", 99)
         write_weights(path, weights)
-    with pytest.raises(FacebenchError, match=r"format is 2.*upgrade"):
+    with pytest.raises(FacebenchError, match=r"format is 99.*upgrade"):
         load_model(path)
 
 
 @pytest.mark.parametrize("name", ["training.json", "evaluation.json", "errors.npz"])
 def test_a_damaged_record_is_named_and_the_next_run_mends_it(tmp_path, name):
     jobs = [spec("mean_shape", tmp_path, seed=seed) for seed in (0, 1)]
-    (first,), _ = map(run, jobs)
-    (path,) = first.parents[1].rglob(name)
+    (first, _), _ = map(run, jobs)
+    path = first.parents[1] / name if name == "training.json" else first / name
     path.write_bytes(path.read_bytes()[:200])
     results, (problem,) = collect([tmp_path])
+    results = [result for result in results if result.score.protocol.subset == "full"]
     assert str(path) in problem and {result.training.seed for result in results} == {1}
     run(jobs[0])
     assert collect([tmp_path])[1] == []

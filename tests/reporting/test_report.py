@@ -8,15 +8,15 @@ import pytest
 from helpers import ROOT, noisy_predictions, spec
 
 from facebench import load_dataset
-from facebench.evaluation.prediction_files import write_predictions
-from facebench.jobs.run import run
-from facebench.jobs.spec import Budget
+from facebench.config.spec import Budget
+from facebench.engine.run import run
+from facebench.formats.predictions import write_predictions
 from facebench.records.store import collect, read_results
-from facebench.reporting.definitions import find_tables
 from facebench.reporting.figures import table_figures
-from facebench.reporting.published import audit, read_published
 from facebench.reporting.report import text_files
-from facebench.reporting.tables import fill
+from facebench.tables.cells import fill
+from facebench.tables.definitions import find_tables
+from facebench.tables.published import audit, read_published
 
 AWKWARD = "a_b & <i>50%</i> $x^2$ \\end{tabular} [1] | *"
 TABLE = """
@@ -150,7 +150,8 @@ def test_a_damaged_record_does_not_sink_the_report(tmp_path, cli):
     folders = [run(spec("mean_shape", tmp_path / "runs", seed=seed))[0] for seed in (0, 1)]
     (folders[0] / "evaluation.json").write_text('{"format": 1}')
     assert str(folders[0].relative_to(tmp_path)) in cli("report").err
-    assert {row["seed"] for row in read_csv(tmp_path / "report/summary.csv")} == {"1"}
+    rows = read_csv(tmp_path / "report/summary.csv")
+    assert {row["seed"] for row in rows if row["subset"] == "full"} == {"1"}
 
 
 def test_the_audit_is_computed():
@@ -187,7 +188,7 @@ def test_the_committed_tables_are_those_of_the_committed_records():
     results, problems = collect([ROOT / "results"])
     assert results and not problems
     assert not any(
-        r.training.budget in ("smoke", "demo") or "synthetic" in r.notes for r in results
+        r.training.budget in ("smoke", "demo") or r.training.dataset == "synthetic" for r in results
     )
     for name, text in text_files(results, find_tables(), {})[0].items():
         assert (ROOT / "results" / name).read_text(encoding="utf-8") == text, name

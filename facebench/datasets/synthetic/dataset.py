@@ -9,9 +9,10 @@ import numpy as np
 
 from facebench.datasets.base import Dataset
 from facebench.datasets.faces import FULL, Face, Faces
-from facebench.datasets.images import ImageSource
 from facebench.datasets.synthetic.head import Head, random_head
+from facebench.formats.images import ImageSource
 from facebench.geometry import Array, box_side, extent
+from facebench.notes import Note
 
 VERSION = 1
 """Rises when the same seed gives another picture."""
@@ -64,5 +65,5 @@ class Synthetic(Dataset):
                 subset=subset,
             )
 
-    def notes(self, faces: Faces) -> tuple[str, ...]:
-        return ("synthetic",)
+    def notes(self, faces: Faces) -> tuple[Note, ...]:
+        return (Note("synthetic"),)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from facebench.methods.layers import Exact
+from facebench.methods.layers import CoordinateHead
 
 ACTIONS = ("up", "right", "stop", "left", "down")
 STOP = ACTIONS.index("stop")
@@ -58,7 +58,7 @@ class ActionNet(nn.Module):
             nn.ReLU(),
             nn.Linear(hidden, hidden),
             nn.ReLU(),
-            Exact(hidden, len(ACTIONS)),
+            CoordinateHead(hidden, len(ACTIONS)),
         )
         self.q[-1].get_parameter("bias").data[STOP] = 0.1  # Untrained, it leaves the shape alone.
         self.target = copy.deepcopy(self.q).requires_grad_(False)

@@ -7,10 +7,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from facebench.methods.layers import Exact, OwnMove
+from facebench.methods.layers import CoordinateHead, MeanShape, PerPointHead
 from facebench.methods.madcl.actions import ActionNet, Episodes
 from facebench.methods.madcl.encoders import Encoder
-from facebench.methods.network import Anchor
 from facebench.schemes import Scheme
 
 
@@ -19,13 +18,13 @@ class Agent(nn.Module):
 
     def __init__(self, scheme: Scheme, encoder: Encoder, hidden: int, public: int, own_move: bool):
         super().__init__()
-        self.encoder, self.anchor = encoder, Anchor(scheme)
+        self.encoder, self.anchor = encoder, MeanShape(scheme)
         self.unit = encoder.size / 128
         self.observed = scheme.points * encoder.width
         self.rnn = nn.Linear(self.observed + 2 * scheme.points + hidden, hidden)
         self.norm = nn.LayerNorm(hidden)
-        self.joint_move = Exact(hidden + public, 2 * scheme.points)
-        self.own_move = OwnMove(scheme.points, encoder.width) if own_move else None
+        self.joint_move = CoordinateHead(hidden + public, 2 * scheme.points)
+        self.own_move = PerPointHead(scheme.points, encoder.width) if own_move else None
 
     def remember(self, features: Tensor, shape: Tensor, private: Tensor) -> Tensor:
         """The private RNN: h = tanh(W [f; p; h]), with p the shape's form without its position."""

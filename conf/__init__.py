@@ -1,1 +1,0 @@
-"""Hydra configuration: the root config and the dataset, method and budget groups."""

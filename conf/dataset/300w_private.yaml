@@ -1,2 +1,0 @@
-name: 300w_private
-root: null

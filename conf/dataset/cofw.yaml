@@ -1,2 +1,0 @@
-name: cofw
-root: null

@@ -1,3 +1,0 @@
-name: cofw68
-root: null
-cofw_root: null

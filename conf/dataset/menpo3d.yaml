@@ -1,3 +1,0 @@
-name: menpo3d
-root: null
-w300_root: null

@@ -1,0 +1,1 @@
+"""Settings, recipes, and what a run is asked to do."""

@@ -1,0 +1,77 @@
+"""Scores any aligner on a test set, and records it beside the training."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facebench.config.settings import path_settings
+from facebench.engine.loader import Test
+from facebench.engine.overlap import refuse_overlap
+from facebench.errors import FacebenchError, some
+from facebench.evaluation.scores import Scores, score_faces
+from facebench.files import digest
+from facebench.inference.aligner import Aligner
+from facebench.records.evaluation import write_evaluation
+from facebench.records.training import TRAINING_FILE, Training, read_training, write_training
+from facebench.registry import DATASETS
+
+
+def own_dataset(training: Training) -> dict[str, Any]:
+    """The name and settings of a run's dataset, such as its `test_share`, but for its paths."""
+    recorded = training.config.get("dataset", {"name": training.dataset})
+    paths = path_settings(DATASETS.get(recorded["name"]))
+    settings = {key: value for key, value in recorded.items() if key not in paths}
+    if str(settings.get("scheme")).lower().endswith((".yaml", ".yml")):
+        settings["scheme"] = asdict(training.schemes[0])
+    return settings
+
+
+def score_aligner(aligner: Aligner, test: Test) -> list[tuple[str, Scores]]:
+    """The variant and the scores of each output whose scheme the test set has."""
+    faces, training = test.faces, aligner.training
+    shared = [s.name for s in training.schemes if faces.schemes.get(s.name) == s]
+    if not shared:
+        raise FacebenchError(
+            f"this model predicts the scheme {some(s.name for s in training.schemes)}, "
+            f"but {test.dataset.name} is labelled in {some(faces.schemes)}, as defined there"
+        )
+    scored = []
+    for (variant, scheme), points in aligner.align(faces, test.moved_boxes).items():
+        if scheme not in shared:
+            continue
+        notes = aligner.notes_on(test.dataset.labels(scheme)[0])
+        found = np.asarray(np.isfinite(points).all((1, 2)))
+        scores = score_faces(
+            predicted=points,
+            dataset=test.dataset,
+            faces=replace(faces, notes=(*faces.notes, *notes)),
+            scheme=scheme,
+            boxes=test.boxes,
+            displacement=float(test.spec.displacement),
+            found=found if aligner.may_miss and not found.all() else None,
+        )
+        scored.append((variant, scores))
+    return scored
+
+
+def evaluate(aligner: Aligner, test: Test, run: Path) -> Path:
+    """Score an aligner, record it in the folder of its run, and return the evaluation's folder.
+
+    Only the run's own weights and code write to the run's own evaluations. Any other form of the
+    model has a note, and a folder apart.
+    """
+    training = aligner.training
+    if (run / TRAINING_FILE).exists() and read_training(run).created != training.created:
+        raise FacebenchError(f"{run} holds another training of this run; give another --runs")
+    refuse_overlap(training, aligner.seen, test)
+    scored = score_aligner(aligner, test)
+    if not (run / TRAINING_FILE).exists():
+        write_training(run, training)
+    folder = test.folder(run)
+    if aligner.notes:
+        form = digest([note.kind for note in aligner.notes], aligner.other_code, aligner.outputs())
+        folder = folder.with_name(f"{folder.name}-{form[:6]}")
+    write_evaluation(folder, scored, test.spec.dataset, aligner.other_code, aligner.primary_variant)
+    return folder

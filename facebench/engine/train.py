@@ -1,0 +1,121 @@
+"""Trains a prepared job, and writes its weights and record."""
+
+import shutil
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from facebench.config.settings import at_budget
+from facebench.config.spec import RunSpec
+from facebench.engine.prepare import Job, as_json
+from facebench.evaluation.metrics import labelled_mean, landmark_errors
+from facebench.geometry import Array
+from facebench.inference.trained import TrainedAligner
+from facebench.methods.base import Method
+from facebench.pipeline.bank import FaceBank
+from facebench.records.provenance import provenance
+from facebench.records.training import write_training
+from facebench.records.weights import WEIGHTS_FILE, Weights, write_weights
+from facebench.registry import CALLBACKS
+from facebench.training.runtime import Runtime
+from facebench.training.trainer import Trainer, seed_everything
+
+CHECKPOINTS = "checkpoints"
+
+
+def pictures_seen(job: Job) -> Array:
+    """The keys of all the pictures that the job and its parent train on."""
+    keys = [np.zeros(0, np.uint64)]
+    if job.data is not None:
+        keys += [part.faces.picture_keys for part in job.data.sets]
+    if job.parent is not None:
+        keys.append(job.parent.seen)
+    return np.unique(np.concatenate(keys))
+
+
+def train(job: Job, runtime: Runtime) -> Trainer | None:
+    """Train, or resume from the run's checkpoints, and write the weights and the record.
+
+    A method that needs no training gets a record too, and a weights file with no arrays.
+    """
+    method, trainer, arrays = job.method, None, {}
+    training = replace(
+        job.training,
+        hardware=runtime.describe(),
+        provenance=provenance(),
+        config=_without_paths(job.spec),
+    )
+    if isinstance(method, Method):
+        began = time.perf_counter()
+        trainer = _fit(job, method, runtime)
+        arrays = method.state()
+        training = replace(
+            training,
+            samples=trainer.samples,
+            seconds=round(time.perf_counter() - began + trainer.resumed_seconds, 1),
+            stages=tuple(trainer.stages),
+            parameters=method.parameter_count(),
+            multiply_adds=method.multiply_adds(),
+        )
+    write_weights(job.folder / WEIGHTS_FILE, Weights(training, arrays, seen=pictures_seen(job)))
+    write_training(job.folder, training)
+    shutil.rmtree(job.folder / CHECKPOINTS, ignore_errors=True)
+    return trainer
+
+
+def _fit(job: Job, method: Method, runtime: Runtime) -> Trainer:
+    spec, data = job.spec, job.data
+    assert data is not None
+    callbacks = [CALLBACKS.get(name)() for name in spec.callbacks]
+    seed_everything(spec.seed)
+    method.setup()
+    if job.parent is not None:
+        method.start_from(job.parent.arrays)
+    method.to(str(runtime.device))
+    bank = FaceBank(
+        parts=[part.faces for part in data.sets],
+        schemes=method.schemes,
+        crop=method.crop,
+        device=runtime.device,
+        weights=[part.weight for part in data.sets],
+    )
+
+    def validate() -> float | None:
+        if data.validation is None:
+            return None
+        faces, scheme = data.validation.faces, data.schemes[0]
+        predicted, *_ = TrainedAligner(method, job.training).align(faces, faces.boxes).values()
+        errors = landmark_errors(predicted, faces.points[scheme.name], scheme, faces.normalizer)
+        return float(labelled_mean(errors, axis=1).mean())
+
+    trainer = Trainer(
+        faces=bank,
+        runtime=runtime,
+        seed=spec.seed,
+        checkpoints=job.folder / CHECKPOINTS / runtime.precision,  # No run mixes two of them.
+        validate=validate,
+        checkpoint_seconds=spec.checkpoint_seconds,
+        callbacks=callbacks,
+    )
+    with ExitStack() as started:
+        for callback in callbacks:
+            callback.on_start(job.training, job.folder)
+            started.callback(callback.on_end)
+        method.fit(trainer)
+    return trainer
+
+
+def _without_paths(spec: RunSpec) -> dict[str, Any]:
+    """The resolved config. Records get shared, so the places of this user's files stay out."""
+    config: dict[str, Any] = as_json(replace(spec, method=at_budget(spec.method, spec.budget.name)))
+    for key in ("runs", "plugins", "tests", "init_from"):
+        del config[key]
+    for dataset in (config["dataset"], *(entry["dataset"] for entry in config["mix"])):
+        for key, value in dataset.items():
+            if isinstance(value, str):
+                dataset[key] = Path(value).name
+    return config

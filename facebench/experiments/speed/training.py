@@ -1,0 +1,122 @@
+"""Training speed, on a GPU if there is one."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from facebench.engine.prepare import Job
+from facebench.experiments.speed.measure import (
+    MCNET_OPERATIONS,
+    Bench,
+    Row,
+    faces_per_second,
+    seconds,
+    share_of_limit,
+)
+from facebench.experiments.speed.usual_loop import usual_rate
+from facebench.methods.network import LoopMethod
+from facebench.pipeline.bank import FaceBank
+from facebench.training.replay import ReplayedStep
+from facebench.training.runtime import Runtime
+
+
+def mcnet_training(bench: Bench) -> Iterator[Row]:
+    runtime = Runtime.start()
+    scale = 20 if runtime.device.type == "cuda" else 1
+    faces = bench.faces("train")
+    usual = usual_rate(faces, runtime.device, bench.steps(60 * scale))
+    for precision in ["float32", "bfloat16"][: 1 + runtime.bfloat16]:
+        job = bench.train(
+            "mcnet", {"steps": bench.steps(120 * scale), "center_steps": 0}, precision
+        )
+        rate = faces_per_second(job)
+        share = share_of_limit(3 * MCNET_OPERATIONS * rate, precision, runtime.device)
+        yield Row(
+            f"MCNet training, {precision}",
+            f"{rate:.0f} faces/s",
+            f"usual loop, {usual:.0f}",
+            rate / usual,
+            share,
+        )
+        alone = _convolutions_alone(job, Runtime.start(precision=precision))
+        yield Row(
+            "Its convolutions alone",
+            f"{alone:.0f} faces/s",
+            limit=share_of_limit(3 * MCNET_OPERATIONS * alone, precision, runtime.device),
+        )
+    yield Row(
+        "The pipeline's share of that training's step",
+        f"{_batch_seconds(job, runtime) * rate / 64:.1%}",
+    )
+
+
+def _convolutions_alone(job: Job, runtime: Runtime) -> float:
+    """Faces a second if the convolutions' two passes were all of a step: a bound on any tuning."""
+    method = job.method
+    assert isinstance(method, LoopMethod)
+    calls: list[tuple[nn.Module, Tensor, Tensor]] = []
+
+    def keep(layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
+        maps = inputs[0].detach().clone().requires_grad_(inputs[0].requires_grad)
+        calls.append((layer, maps, torch.randn_like(output)))
+
+    layers = [layer for layer in method.net.modules() if isinstance(layer, nn.Conv2d)]
+    hooks = [layer.register_forward_hook(keep) for layer in layers]
+    crop, count = method.crop, method.batch_size
+    with runtime.autocast():
+        method.outputs(
+            torch.rand(count, crop.channels, crop.size, crop.size, device=runtime.device)
+        )
+    for hook in hooks:
+        hook.remove()
+
+    def passes() -> None:
+        for layer, maps, gradient in calls:
+            maps.grad = None
+            with runtime.autocast():
+                output = layer(maps)
+            output.backward(gradient)
+
+    return count / seconds(ReplayedStep(passes, runtime.device), 30)
+
+
+def _batch_seconds(job: Job, runtime: Runtime) -> float:
+    method = job.method
+    assert isinstance(method, LoopMethod) and job.data is not None
+    bank = FaceBank([job.data.sets[0].faces], method.schemes, method.crop, runtime.device)
+    slot, order = bank.slot(64), bank.order(64, 1, 0)
+
+    def draw() -> None:
+        bank.draw(slot, method.augment)
+
+    replayed = ReplayedStep(draw, runtime.device)
+
+    def batch() -> None:
+        bank.fill(slot, next(order))
+        replayed()
+
+    return seconds(batch, 50)
+
+
+def madcl_encoders(bench: Bench) -> Iterator[Row]:
+    scale = 20 if torch.cuda.is_available() else 1
+    rates = []
+    for name, steps in (("madcl", 60), ("madcl_paper", 8)):
+        job = bench.train(
+            name, {"steps": bench.steps(steps * scale), "action_steps": 0, "tune": 0.01}
+        )
+        assert isinstance(job.method, LoopMethod)
+        crop = job.method.crop
+        crops = np.random.default_rng(0).integers(
+            0, 255, (8 * scale, crop.size, crop.size, 3), np.uint8
+        )
+        rates.append(
+            (faces_per_second(job), len(crops) / seconds(partial(job.method.predict, crops), 3))
+        )
+    for path, dense, patch in zip(("training", "inference"), *rates, strict=True):
+        yield Row(
+            f"MADCL {path}", f"{dense:.0f} faces/s", f"patch encoder, {patch:.1f}", dense / patch
+        )

@@ -1,0 +1,1 @@
+"""One reader for each file format. It serves labels and predictions alike."""

@@ -1,0 +1,62 @@
+"""The `.pts` format of 300-W, and folders of images labelled with it."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from facebench.errors import FacebenchError
+from facebench.files import MIB, reading
+from facebench.formats.images import IMAGE_SUFFIXES
+from facebench.geometry import Array
+
+_FIRST_POINT = re.compile(r"^[ \t]*(?:[-+.\d][-+.,;\de \t]*|nan\b.*)$", re.MULTILINE | re.I)
+_DECIMAL_COMMA = re.compile(r";|\d,\d+[ \t]+[-+\d]")
+_DECLARED = re.compile(r"n_points\W*(\d+)", re.I)
+
+
+def read_pts(path: Path) -> Array:
+    """Return (points, 2) in the file's own origin. The header and the braces are optional."""
+    with reading(path, "a .pts file", limit=MIB):
+        text = path.read_text(encoding="utf-8-sig")
+        first = _FIRST_POINT.search(text, text.find("{") + 1)
+        if first is None:
+            raise ValueError("it holds no points")
+        body = text[first.start() :].partition("}")[0]
+        if "," in body or ";" in body:
+            body = body.replace(",", "." if _DECIMAL_COMMA.search(body) else " ").replace(";", " ")
+        rows = [row for line in body.split("\n") if (row := line.split())]
+        if odd := next((row for row in rows if len(row) != 2), None):
+            raise ValueError(f"expected 'x y', not '{' '.join(odd)[:60]}'")
+        declared = _DECLARED.search(text, 0, first.start())
+        if declared and int(declared[1]) != len(rows):
+            raise FacebenchError(f"{path}: {len(rows)} points, but its header says {declared[1]}")
+        return np.array(rows, float)
+
+
+def format_pts(points: Array) -> str:
+    lines = "".join(f"{x:.4f} {y:.4f}\n" for x, y in points)
+    return f"version: 1\nn_points: {len(points)}\n{{\n{lines}}}\n"
+
+
+def stem_key(name: str) -> str:
+    """What a file's name shares with its copies: no spaces, letter case or extension."""
+    stem, dot, suffix = name.lower().rpartition(".")
+    known = dot + suffix in (*IMAGE_SUFFIXES, ".pts", ".ljson")
+    return (stem if known else name.lower()).replace(" ", "")
+
+
+def pair_files(files: Iterable[Path]) -> list[tuple[Path | None, Path | None]]:
+    """Pair `.pts` files with the images of the same stem. Either may lack its partner."""
+    labels: dict[tuple[Path, str], Path] = {}
+    images: dict[tuple[Path, str], Path] = {}
+    for path in files:
+        suffix = path.suffix.lower()
+        if suffix == ".pts" or suffix in IMAGE_SUFFIXES:
+            found = labels if suffix == ".pts" else images
+            other = found.setdefault((path.parent, stem_key(path.name)), path)
+            if other != path:
+                raise FacebenchError(f"{other} and {path.name} are the same face; remove one")
+    keys = sorted(labels | images, key=lambda key: (str(key[0]), key[1]))
+    return [(labels.get(key), images.get(key)) for key in keys]

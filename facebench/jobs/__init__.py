@@ -1,1 +1,0 @@
-"""Whole jobs: train, evaluate, score, check, reproduce."""

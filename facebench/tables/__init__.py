@@ -1,0 +1,1 @@
+"""Tables: their definitions, the published figures, and which runs fill each cell."""
