@@ -72,6 +72,17 @@ def batch_of(truth, scheme):
     return facebench.Batch(None, *labels, "inter_ocular")
 
 
+def write_folder(root, train, test, suffix="png"):
+    """Synthetic faces as a `folder` dataset of 68 points. Return them, the training faces first."""
+    faces = load_dataset("synthetic").take(range(train + test))
+    for row, (image, points) in enumerate(zip(faces.images, faces.points["68"], strict=True)):
+        folder = root / ("train" if row < train else "test")
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image.read()[0]).save(folder / f"{row}.{suffix}")
+        (folder / f"{row}.pts").write_text(format_pts(points + 1))
+    return faces
+
+
 def write_300w(root, per_part=4):
     """Return the true 0-based labels and detector boxes by id."""
     faces, truth = load_dataset("synthetic", "train"), {}

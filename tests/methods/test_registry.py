@@ -12,8 +12,8 @@ from facebench.registry import METHODS
 
 
 @pytest.mark.parametrize("name", METHODS.built_in)
-def test_a_built_in_method_conforms(name):
-    check_method(name)  # It raises if not; the next test shows that it can.
+def test_a_built_in_method_conforms_and_all_its_steps_can_be_replayed(name):
+    assert check_method(name) == {}
 
 
 def test_conformance_catches_a_method_that_forgets_its_state():

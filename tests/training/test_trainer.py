@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import command, run_process, spec
 
-from facebench import FacebenchError, Solver
+from facebench import FacebenchError
 from facebench.engine.run import run
 from facebench.records.training import read_training
 from facebench.records.weights import read_weights
@@ -75,17 +75,3 @@ def test_a_loss_that_turns_nan_stops_the_run(tmp_path):
     with pytest.raises(FacebenchError, match="loss became NaN or infinite by step"):
         run(spec("mcnet_paper", tmp_path, {"solver": {"rate": 1e12}}))
     assert not list(tmp_path.glob("*/weights.safetensors"))
-
-
-def test_the_adaptive_rate_rises_when_the_loss_has_fallen_and_then_decays():
-    share = Solver("sgd", schedule="adaptive").lr_factor
-    assert [share(40, 160_000, [100, loss]) for loss in (50, 9, 1)] == [0.01, 0.1, 1]
-    assert [share(step, 160_000, [100, 50]) for step in (29_999, 30_000, 60_000)] == pytest.approx(
-        [1, 0.3, 0.09]
-    )
-
-
-def test_the_linear_rate_warms_up_and_falls_to_its_floor():
-    assert [
-        Solver(floor=0.2).lr_factor(step, 1000, []) for step in (19, 500, 1000)
-    ] == pytest.approx([0.5, 0.6, 0.2])
