@@ -1,14 +1,17 @@
 """The base of networks that draw a heat map for each landmark."""
 
+import math
 from collections.abc import Mapping
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from facebench.errors import FacebenchError
 from facebench.methods.network import LoopMethod
 from facebench.methods.output import Output
 from facebench.pipeline.batch import Batch
+from facebench.training.trainer import Trainer
 
 TARGET_SPREAD = 0.75
 """The standard deviation of the default loss's Gaussian, in cells."""
@@ -18,13 +21,16 @@ class HeatmapMethod(LoopMethod):
     """Supply `network`, and `loss` and `decode` if the defaults do not suit.
 
     Heat maps are (batch, points, side, side) and cover the crop. With `mirror_average`, a
-    prediction is averaged with that for the mirror image.
+    prediction is averaged with that for the mirror image. With `turn_average`, it is also averaged
+    over the crop turned by so many degrees each way, and the variant `upright` is without those.
     """
 
     sharpness: float = 2.0
     mirror_average: bool = True
+    turn_average: float | None = None
 
     masks_unlabelled = True
+    _training = False
 
     def network(self, points: int) -> nn.Module:
         """A module from images, valued 0 to 1, to heat maps.
@@ -79,13 +85,37 @@ class HeatmapMethod(LoopMethod):
                 by_name.setdefault(name, []).append(batch.labelled_mean(term, scheme).mean())
         return {name: torch.stack(terms).mean() for name, terms in by_name.items()}
 
+    def fit(self, trainer: Trainer) -> None:
+        self._training = True  # The training curve does without the turned views' cost.
+        super().fit(trainer)
+        self._training = False
+
     def outputs(self, images: Tensor) -> dict[Output, Tensor]:
+        upright = self._points(images)
+        if not self.turn_average or self._training:
+            return {self.primary: upright}
+        turned = [self._turned_points(images, sign * self.turn_average) for sign in (1, -1)]
+        mean = torch.stack([upright, *turned]).mean(0)
+        return {self.primary: mean, Output("upright", self.primary.scheme): upright}
+
+    def _points(self, images: Tensor) -> Tensor:
         scheme = self.schemes[0]
         points = self.decode(self._heatmaps(images)[-1])
         if self.mirror_average and scheme.mirror_pairs:
             x, y = self.decode(self._heatmaps(images.flip(-1))[-1])[:, scheme.mirror].unbind(-1)
             points = (points + torch.stack([self.crop.size - 1 - x, y], -1)) / 2
-        return {self.primary: points}
+        return points
+
+    def _turned_points(self, images: Tensor, degrees: float) -> Tensor:
+        """The points found in the crops turned about their centres, turned back."""
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        turn, size = images.new_tensor([[cos, sin], [-sin, cos]]), self.crop.size
+        axis = (torch.arange(size, device=images.device) + 0.5) * (2 / size) - 1
+        grid = torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1) @ turn
+        grids = grid.expand(images.shape[0], -1, -1, -1)
+        turned = F.grid_sample(images, grids, padding_mode="reflection", align_corners=False)
+        centre = (size - 1) / 2
+        return (self._points(turned) - centre) @ turn + centre
 
 
 def _marginals(logits: Tensor) -> Tensor:
