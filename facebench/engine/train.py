@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from facebench.config.settings import at_budget
+from facebench.config.settings import at_budget, path_settings
 from facebench.config.spec import RunSpec
 from facebench.engine.prepare import Job, as_json
 from facebench.evaluation.metrics import labelled_mean, landmark_errors
@@ -20,7 +20,7 @@ from facebench.pipeline.bank import FaceBank
 from facebench.records.provenance import provenance
 from facebench.records.training import write_training
 from facebench.records.weights import WEIGHTS_FILE, Weights, write_weights
-from facebench.registry import CALLBACKS
+from facebench.registry import CALLBACKS, DATASETS
 from facebench.training.runtime import Runtime
 from facebench.training.trainer import Trainer, seed_everything
 
@@ -115,7 +115,8 @@ def _without_paths(spec: RunSpec) -> dict[str, Any]:
     for key in ("runs", "plugins", "tests", "init_from"):
         del config[key]
     for dataset in (config["dataset"], *(entry["dataset"] for entry in config["mix"])):
+        paths = path_settings(DATASETS.get(dataset["name"]))
         for key, value in dataset.items():
-            if isinstance(value, str):
+            if isinstance(value, str) and (key in paths or Path(value).is_absolute()):
                 dataset[key] = Path(value).name
     return config
