@@ -67,6 +67,9 @@ DATASETS = Registry(
         "300w": "facebench.datasets.w300:W300",
         "300w_private": "facebench.datasets.w300:W300Private",
         "300w_lifted": "facebench.datasets.lifted:W300Lifted",
+        "300w_lp": "facebench.datasets.w300_lp:W300LP",
+        "aflw2000": "facebench.datasets.aflw2000:AFLW2000",
+        "wflw": "facebench.datasets.wflw:WFLW",
         "menpo3d": "facebench.datasets.menpo3d:Menpo3D",
         "cofw": "facebench.datasets.cofw:COFW",
         "cofw68": "facebench.datasets.cofw:COFW68",
@@ -78,6 +81,7 @@ METRICS = Registry(
     {
         "nme_visible": "facebench.evaluation.metrics:nme_visible",
         "nme_occluded": "facebench.evaluation.metrics:nme_occluded",
+        "nme_yaw_mean": "facebench.evaluation.metrics:nme_yaw_mean",
     },
 )
 DETECTORS = Registry("detector", {"yunet": "facebench.inference.yunet:YuNet"})

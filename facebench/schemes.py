@@ -4,7 +4,7 @@ Indices are 0-based. Left is the image's left.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -139,8 +139,43 @@ def _ibug_scheme(jaw: int) -> Scheme:
     )
 
 
+def _wflw_scheme() -> Scheme:
+    pairs = [(i, 32 - i) for i in range(16)]
+    pairs += [(33 + i, 46 - i) for i in range(5)] + [(38 + i, 50 - i) for i in range(4)]
+    pairs += [(60 + i, 72 - i) for i in range(5)] + [(65 + i, 75 - i) for i in range(3)]
+    pairs += [(55, 59), (56, 58), (76, 82), (77, 81), (78, 80), (83, 87), (84, 86)]
+    pairs += [(88, 92), (89, 91), (93, 95), (96, 97)]
+    return Scheme(
+        name="98",
+        points=98,
+        outer_eyes=(60, 72),
+        pupils=((96,), (97,)),
+        mirror_pairs=tuple(pairs),
+        regions={
+            "left eye": (*_span(33, 41), *_span(60, 67), 96),
+            "right eye": (*_span(42, 50), *_span(68, 75), 97),
+            "nose": _span(51, 59),
+            "mouth": _span(76, 95),
+            "left contour": _span(0, 11),
+            "right contour": _span(21, 32),
+            "chin": _span(12, 20),
+        },
+    )
+
+
+NEAREST_68_OF_98 = [
+    *range(0, 33, 2),  # Jaw.
+    *(*_span(33, 37), *_span(42, 46)),  # The brows' upper edges.
+    *_span(51, 59),  # Nose.
+    *(60, 61, 63, 64, 65, 67, 68, 69, 71, 72, 73, 75),  # Eyes.
+    *_span(76, 95),  # Mouth.
+]
+PROJECTED_68 = "68_3d"
+"""68 projected 3D points. Their jaw passes behind a turned face, so they are a scheme apart."""
+
 SCHEMES = {
     "68": _ibug_scheme(jaw=17),
+    PROJECTED_68: replace(_ibug_scheme(jaw=17), name=PROJECTED_68),
     "84": _ibug_scheme(jaw=33),
     "29": Scheme(
         name="29",
@@ -158,6 +193,20 @@ SCHEMES = {
             "nose": _span(18, 21),
             "mouth": _span(22, 27),
             "chin": (28,),
+        },
+    ),
+    "98": _wflw_scheme(),
+    # AFLW's faces turn to profile and lack points, so it has no eye distance.
+    "19": Scheme(
+        name="19",
+        points=19,
+        mirror_pairs=((0, 5), (1, 4), (2, 3), (6, 11), (7, 10), (8, 9), (12, 14), (15, 17)),
+        regions={
+            "left eye": (0, 1, 2, 6, 7, 8),
+            "right eye": (3, 4, 5, 9, 10, 11),
+            "nose": _span(12, 14),
+            "mouth": _span(15, 17),
+            "chin": (18,),
         },
     ),
 }

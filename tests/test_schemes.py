@@ -2,15 +2,30 @@ import numpy as np
 import pytest
 
 from facebench import FacebenchError, load_dataset
+from facebench.datasets.shapes import usual_shape
 from facebench.geometry import align
 from facebench.schemes import SCHEMES, find_scheme
 
 
-@pytest.mark.parametrize("name", SCHEMES)
+def asymmetry(shape, scheme):
+    return np.abs(align(shape[scheme.mirror] * [-1, 1], shape) - shape).max() / np.ptp(shape[:, 0])
+
+
+@pytest.mark.parametrize("name", ["68", "84", "29"])
 def test_the_mean_face_is_its_own_mirror_image(name):
     mean = load_dataset("synthetic", "train", images=False).points[name].mean(0)
-    mirrored = align(mean[SCHEMES[name].mirror] * [-1, 1], mean)
-    assert np.abs(mirrored - mean).max() < 0.03 * SCHEMES[name].eye_distance(mean)
+    assert asymmetry(mean, SCHEMES[name]) < 0.018
+
+
+def test_the_mean_face_of_19_points_is_its_own_mirror_image():
+    assert asymmetry(usual_shape(SCHEMES["19"], None), SCHEMES["19"]) < 1e-6
+    assert SCHEMES["19"].normalizers == ["box"]
+
+
+def test_the_mean_face_of_wflw_is_its_own_mirror_image(real):
+    shapes = load_dataset("wflw", root=real("wflw"), images=False).points["98"]
+    mean = align(shapes, shapes[0]).mean(0)
+    assert asymmetry(mean, SCHEMES["98"]) < 0.04
 
 
 def test_known_indices():

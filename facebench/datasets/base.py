@@ -57,6 +57,10 @@ class Dataset(Component):
         """The name of the test set that a scheme's labels make, and notes on those labels."""
         return self.name, ()
 
+    def remarks(self, splits: dict[str, Faces]) -> list[str]:
+        """What `facebench check` should say of the splits that it read, such as unused files."""
+        return []
+
     def schemes(self) -> list[Scheme]:
         return [find_scheme(name) for name in self.scheme_names]
 
@@ -91,7 +95,10 @@ class Dataset(Component):
     def load(self, split: str = "test", boxes: str | None = None, images: bool = True) -> Faces:
         """Read and check a split. With `images=False`, neither images nor boxes are needed."""
         if not self.has_split(split):
-            raise FacebenchError(f"{self.name} has no {split} split, only {some(self.splits)}")
+            message = f"{self.name} has no {split} split, only {some(self.splits)}"
+            if split == "test":
+                message += "; give a run test=false, or 'tests=[{dataset: {name: OTHER}}]'"
+            raise FacebenchError(message)
         source = self.box_source(boxes) if images else None
         if source not in (None, *self.box_sources):
             raise FacebenchError(f"{self.name} does not hold {source} boxes; a detector finds them")

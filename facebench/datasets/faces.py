@@ -124,6 +124,7 @@ class Faces:
                 found[name] = np.flatnonzero(self.subsets == name)
         for tag in sorted(set(chain(*self.tags))):
             found[tag] = np.flatnonzero([tag in tags for tags in self.tags])
+        found = {name: found[name] for name in self.official if name in found} | found
         # A dataset whose subsets overlap states its whole size, and may lack any of them.
         if FULL in self.official or self.official.keys() <= found.keys():
             found[self.whole] = np.arange(len(self))

@@ -12,9 +12,9 @@ from typing import Self
 
 import numpy as np
 
+from facebench.datasets.w300_lp import LABEL_SUFFIX, is_training_photograph, photograph, read_pair
 from facebench.errors import FacebenchError
 from facebench.files import FORMAT, reading, versioned, walk, write_json
-from facebench.formats.matlab import read_variables
 from facebench.geometry import Array
 from facebench.schemes import SCHEMES
 
@@ -84,14 +84,18 @@ def load_lifter(path: Path | None = None) -> Lifter:
 def refit(folder: Path) -> tuple[Lifter, dict[str, float]]:
     """Fit on 300W-LP's `*_pts.mat` files, and measure a fit that held out a fifth of the photos.
 
-    The figures are mean jaw errors in per cent of the inter-ocular distance.
+    300-W's test photographs are left out. The figures are mean jaw errors in per cent of the
+    inter-ocular distance.
     """
-    files = [path for path in walk(folder) if path.name.lower().endswith("_pts.mat")]
-    # SET_PHOTO_FACE_POSE_pts.mat; in LFPW the last but one number is the photograph's own.
-    photos = [path.name.rsplit("_", 2 if "LFPW" in path.name else 3)[0] for path in files]
+    files = [path for path in walk(folder) if path.name.lower().endswith(LABEL_SUFFIX)]
+    files = [path for path in files if is_training_photograph(photograph(path))]
+    photos = [photograph(path) for path in files]
     if len(set(photos)) < 2:
-        raise FacebenchError(f"{folder}: expected 300W-LP's landmarks/*/*_pts.mat files below it")
-    flat, projected = np.stack([_pair(path) for path in files], 1)
+        raise FacebenchError(
+            f"{folder}: expected 300W-LP's landmarks/*/*_pts.mat files below it, of at least two "
+            "of 300-W's training photographs"
+        )
+    flat, projected = np.stack([read_pair(path) for path in files], 1)
     held = np.isin(photos, sorted(set(photos))[::5])
 
     def error(jaws: Array) -> float:
@@ -101,8 +105,3 @@ def refit(folder: Path) -> tuple[Lifter, dict[str, float]]:
     lifted = Lifter.fit(flat[~held], projected[~held]).jaw(flat[held])
     figures = {"faces": len(files), "lifted": error(lifted), "unlifted": error(flat[held, :JAW])}
     return Lifter.fit(flat, projected), figures
-
-
-def _pair(path: Path) -> Array:
-    with reading(path, "300W-LP's 68 2D and 3D points"):
-        return np.array(read_variables(path, "pts_2d", "pts_3d"), float).reshape(2, 68, 2)

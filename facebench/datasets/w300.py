@@ -107,6 +107,18 @@ class W300(Dataset):
         reduced = len(helen) and np.median(box_side(extent(helen))) < HELEN_FACE_SIDE
         return (Note("reduced_copy"),) if reduced else ()
 
+    def remarks(self, splits: dict[str, Faces]) -> list[str]:
+        """By name, since a copy may have cut each face of a photograph differently."""
+
+        def helen(split: str) -> set[str]:
+            photos = splits[split].photos if split in splits else []
+            return {photo.rpartition("/")[2] for photo in photos if photo.startswith("helen/")}
+
+        return [
+            f"the official split has HELEN's photograph {photo} on both sides"
+            for photo in sorted(helen("train") & helen("test"))
+        ]
+
 
 class W300Private(W300):
     """300-W's private test set: 68 points, with the subsets indoor and outdoor."""
@@ -138,6 +150,9 @@ class OnW300(Dataset):
 
     def notes(self, faces: Faces) -> tuple[Note, ...]:
         return self.base().notes(faces)
+
+    def remarks(self, splits: dict[str, Faces]) -> list[str]:
+        return self.base().remarks(splits)
 
     def labels(self, scheme: str) -> tuple[str, tuple[Note, ...]]:
         return ("300w", ()) if scheme == "68" else (self.name, self.label_notes)

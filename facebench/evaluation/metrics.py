@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from facebench.datasets.aflw2000 import YAW_SUBSETS
 from facebench.geometry import Array
 from facebench.schemes import Scheme
 
@@ -56,7 +57,8 @@ class MetricInput:
 
     `predicted` and `truth` are (faces, points, 2) in the image's frame. `errors` and `occluded`
     are (faces, points). `truth` and `errors` are NaN where a point is unlabelled, and faces that
-    were not found are left out. A metric returns a number, or None where it does not apply.
+    were not found are left out. `subsets` names each face's subset. A metric returns a number, or
+    None where it does not apply.
     """
 
     predicted: Array
@@ -64,6 +66,7 @@ class MetricInput:
     errors: Array
     occluded: Array | None
     scheme: Scheme
+    subsets: Array | None = None
 
 
 def _mean_where(scored: MetricInput, occluded: bool) -> float | None:
@@ -81,3 +84,11 @@ def nme_visible(scored: MetricInput) -> float | None:
 def nme_occluded(scored: MetricInput) -> float | None:
     """The mean error of the points that are flagged as occluded."""
     return _mean_where(scored, occluded=True)
+
+
+def nme_yaw_mean(scored: MetricInput) -> float | None:
+    """The mean of the NMEs of AFLW2000-3D's three yaw subsets, as its papers report it."""
+    if scored.subsets is None or not all(name in scored.subsets for name in YAW_SUBSETS):
+        return None
+    by_face = labelled_mean(scored.errors, axis=1)
+    return float(np.mean([by_face[scored.subsets == name].mean() for name in YAW_SUBSETS]))

@@ -158,6 +158,7 @@ def score_faces(
                 errors=errors[index, hits],
                 occluded=None if flags is None else flags[hits],
                 scheme=definition,
+                subsets=faces.subsets[hits],
             )
             extra = _registered_metrics(given) if len(hits) else {}
             if found is not None:

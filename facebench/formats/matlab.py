@@ -16,7 +16,7 @@ def read_variables(path: Path, *names: str) -> list[Any]:
     from scipy.io import loadmat
 
     with reading(path, "a MATLAB file", limit=256 * MIB), path.open("rb") as file:
-        content = loadmat(file, simplify_cells=True)
+        content = loadmat(file, simplify_cells=True, variable_names=names)
         return [content[name] for name in names]
 
 

@@ -1,7 +1,8 @@
 """The `.pts` format of 300-W, and folders of images labelled with it."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -47,16 +48,27 @@ def stem_key(name: str) -> str:
     return (stem if known else name.lower()).replace(" ", "")
 
 
-def pair_files(files: Iterable[Path]) -> list[tuple[Path | None, Path | None]]:
-    """Pair `.pts` files with the images of the same stem. Either may lack its partner."""
-    labels: dict[tuple[Path, str], Path] = {}
-    images: dict[tuple[Path, str], Path] = {}
+def _by_stem(files: Iterable[Path], suffixes: tuple[str, ...]) -> dict[tuple[str, str], Path]:
+    """The files with these suffixes, by their folder and stem."""
+    found: dict[tuple[str, str], Path] = {}
     for path in files:
-        suffix = path.suffix.lower()
-        if suffix == ".pts" or suffix in IMAGE_SUFFIXES:
-            found = labels if suffix == ".pts" else images
-            other = found.setdefault((path.parent, stem_key(path.name)), path)
-            if other != path:
+        folder, name = os.path.split(path)
+        stem, dot, suffix = name.lower().rpartition(".")
+        if dot + suffix in suffixes:
+            other = found.setdefault((folder, stem.replace(" ", "")), path)
+            if other is not path:
                 raise FacebenchError(f"{other} and {path.name} are the same face; remove one")
-    keys = sorted(labels | images, key=lambda key: (str(key[0]), key[1]))
-    return [(labels.get(key), images.get(key)) for key in keys]
+    return found
+
+
+def images_by_stem(files: Iterable[Path]) -> dict[str, Path]:
+    """The images among one folder's files."""
+    return {stem: path for (_, stem), path in _by_stem(files, IMAGE_SUFFIXES).items()}
+
+
+def pair_files(
+    files: Sequence[Path], label_suffix: str = ".pts"
+) -> list[tuple[Path | None, Path | None]]:
+    """Pair label files with the images of the same stem. Either may lack its partner."""
+    labels, images = _by_stem(files, (label_suffix,)), _by_stem(files, IMAGE_SUFFIXES)
+    return [(labels.get(key), images.get(key)) for key in sorted(labels | images)]

@@ -59,3 +59,44 @@ def test_a_slice_of_a_decoded_file_is_that_of_its_array(tmp_path, suffix, pixels
     decoded, _ = ImageFile(path).decode()
     assert decoded.shape == wanted.shape
     assert np.array_equal(decoded[1:3, 2:9], wanted[1:3, 2:9])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        GREY.astype(np.float32) / 255,
+        GREY.astype(np.float32),
+        GREY.astype(np.float32) * 257,
+        GREY.astype(np.int32),
+        GREY.astype(np.int32) * 257,
+        GREY.astype(np.int32) << 23,
+        GREY.astype(np.uint16) << 4,
+    ],
+    ids=["float 1", "float 255", "float 65535", "8 in 32", "16 in 32", "31 in 32", "12 in 16"],
+)
+def test_deep_grey_gives_the_bytes_of_the_8_bit_image(tmp_path, values):
+    Image.fromarray(values).save(path := tmp_path / "a.tif")
+    assert np.array_equal(images.from_pil(Image.fromarray(values))[..., 1], GREY)
+    assert np.array_equal(ImageFile(path).decode()[0][:1, :3][..., 1], GREY[:1, :3])
+
+
+def test_cmyk_is_converted_and_standardised_floats_are_refused(tmp_path):
+    assert np.array_equal(images.from_pil(Image.fromarray(RGB).convert("CMYK")), RGB)
+    Image.fromarray(GREY.astype(np.float32) / 60 - 2).save(path := tmp_path / "a.tif")
+    with pytest.raises(FacebenchError, match=r"a\.tif: the image's values run from -2"):
+        ImageFile(path).read()
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("pixels", [RGB, GREY], ids=["rgb", "grey"])
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_a_tiff_is_turned_as_a_png_is(tmp_path, orientation, pixels, compression):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(pixels).save(png := tmp_path / "a.png", exif=exif)
+    Image.fromarray(pixels).save(tiff := tmp_path / "a.tif", exif=exif, compression=compression)
+    for upright in (True, False):
+        wanted = ImageFile(png, upright).read()[0]
+        assert np.array_equal(ImageFile(tiff, upright).read()[0], wanted)
+        assert ImageFile(tiff, upright).size() == ImageFile(png, upright).size()
+        assert ImageFile(png, upright).size() == wanted.shape[1::-1]

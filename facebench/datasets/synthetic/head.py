@@ -76,6 +76,15 @@ def _features(random: np.random.Generator, mouth_open: float) -> tuple[Array, Ar
     return flat, relief
 
 
+def frontal_labels() -> dict[str, Array]:
+    """One level, frontal face in each scheme, in the head's own units."""
+    flat, _ = _features(np.random.default_rng(0), mouth_open=0)
+    angles = np.linspace(-np.pi / 2, np.pi / 2, 33)
+    jaw = np.stack([np.sin(angles), 1.35 * np.cos(angles) - 0.15], 1)
+    head = Head(flat[:51], jaw, jaw[::2], flat[51:], skull=jaw, hair=jaw, unit=1, yaw=0)
+    return head.labels()
+
+
 def random_head(random: np.random.Generator, size: int, max_yaw: float) -> Head:
     """A head of random build, expression and pose in a square image. `max_yaw` is in degrees."""
     from scipy.spatial.transform import Rotation

@@ -1,0 +1,98 @@
+"""Finds labels that are not in their scheme's order, and numbers that stand for no point."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from facebench.datasets.synthetic.head import frontal_labels
+from facebench.geometry import Array, extent
+from facebench.schemes import NEAREST_68_OF_98, PROJECTED_68, Scheme
+
+MIRRORED = 0.25
+"""A shape is mirrored if it fits the right way round less than this share as well as reflected."""
+LEAST_FIT = 0.45
+"""The share of a face's spread that some view of the usual shape must explain."""
+LEAST_POINTS = 4
+AT_ONCE = 2048
+NEAREST_19_OF_68 = [17, 19, 21, 22, 24, 26, 36, 37, 39, 42, 44, 45, 31, 30, 35, 48, 62, 54, 8]
+
+
+class Oddities(NamedTuple):
+    """Two flags for each face."""
+
+    mirrored: Array
+    shapeless: Array
+
+
+def usual_shape(scheme: Scheme, points: Array) -> Array:
+    """(points, 2): a frontal face. For a user's scheme, the most typical of (faces, points, 2)."""
+    known = frontal_labels()
+    known[PROJECTED_68] = known["68"]
+    known["19"] = known["68"][NEAREST_19_OF_68]
+    known["98"] = np.full((98, 2), np.nan)
+    known["98"][NEAREST_68_OF_98] = known["68"]
+    if scheme.name in known:
+        return known[scheme.name]
+    sample = points[:: len(points) // 100 + 1]
+    agreement = [_fits(sample, shape)[0].sum() for shape in sample]
+    typical: Array = sample[np.argmax(agreement)]
+    return typical
+
+
+def _fits(points: Array, usual: Array) -> tuple[Array, Array, Array]:
+    """The share of each shape's spread that `usual` explains, over the points that both have.
+
+    First when it is only moved, turned and scaled; then reflected too; then by any affine map.
+    All are 0 where there are too few points to tell.
+    """
+    shapes, target = points @ [1, 1j], usual @ [1, 1j]
+    both = np.isfinite(shapes) & np.isfinite(target)
+    count = both.sum(-1, keepdims=True)
+
+    def unit(values: Array) -> Array:
+        values = np.where(both, values, 0)
+        values = np.where(both, values - values.sum(-1, keepdims=True) / count, 0)
+        return values / np.linalg.norm(values, axis=-1, keepdims=True)
+
+    with np.errstate(all="ignore"):
+        shapes, target = unit(shapes), unit(target)
+        plain, reflected = (shapes * target.conj()).sum(-1), (shapes * target).sum(-1)
+        # An affine map is a sum of the target and its reflection, which are not orthogonal.
+        overlap = (target * target).sum(-1)
+        affine = abs(plain) ** 2 + abs(reflected - overlap * plain) ** 2 / (1 - abs(overlap) ** 2)
+        fits = np.stack([abs(plain) ** 2, abs(reflected) ** 2, affine])
+    fits[:, (count[..., 0] < LEAST_POINTS) | ~np.isfinite(fits).all(0)] = 0
+    return fits[0], fits[1], fits[2]
+
+
+def oddities(points: Array, usual: Array) -> Oddities:
+    """Judge (faces, points, 2) shapes by one (points, 2) shape, or by one for each face."""
+    parts = []
+    for start in range(0, len(points), AT_ONCE):
+        rows = slice(start, start + AT_ONCE)
+        parts.append(_fits(points[rows], usual if usual.ndim == 2 else usual[rows]))
+    plain, reflected, affine = np.concatenate(parts, axis=1)
+    shapeless = (affine > 0) & (affine < LEAST_FIT)
+    return Oddities(mirrored=(plain < MIRRORED * reflected) & ~shapeless, shapeless=shapeless)
+
+
+def without_placeholders(points: Array) -> Array:
+    """Make NaN the points that a label file gives as `0 0`, as `-1 -1`, or negated.
+
+    `points` are (points, 2) as written. A face that the image's corner cuts keeps its points,
+    since they adjoin the rest of it.
+    """
+    if points.size == 0 or points.min() > 0:
+        return points
+    marked = (points == 0).all(1) | (points == -1).all(1)
+    negative = (points < 0).all(1) & ~marked
+    rest = points[~marked & ~negative]
+    if negative.any() and len(rest):
+        low, high = extent(rest).reshape(2, 2)
+        # The rest of a face that reaches round the corner has negative x, and negative y.
+        reaches_corner = (low <= 0).any() and (points[negative] > low - (high - low)).all()
+        if not reaches_corner:
+            marked |= negative
+    elif not len(rest):
+        marked |= negative
+    return np.where(marked[:, None], np.nan, points)
