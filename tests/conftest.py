@@ -13,6 +13,10 @@ from facebench.registry import CALLBACKS, DATASETS, DETECTORS, METHODS, METRICS
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import torch  # noqa: E402 (it reads the number of threads as it is imported)
+
+HAS_GPU = torch.cuda.is_available()
 REAL_DATA = os.environ.get("FACEBENCH_DATA") and Path(os.environ["FACEBENCH_DATA"]).resolve()
 
 
@@ -31,6 +35,17 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     yield
     forget_plugins(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu(request, monkeypatch):
+    """Only a CPU repeats a run exactly, so only the tests that are marked `gpu` see a GPU."""
+    if request.node.get_closest_marker("gpu"):
+        if not HAS_GPU:
+            pytest.skip("needs a GPU")
+    elif HAS_GPU:
+        monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
 
 
 @pytest.fixture

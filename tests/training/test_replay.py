@@ -1,4 +1,4 @@
-"""Which steps may be replayed as a CUDA graph. Only the last test needs a GPU."""
+"""Which steps may be replayed as a CUDA graph. Only the last two tests need a GPU."""
 
 import random
 from dataclasses import replace
@@ -16,6 +16,7 @@ from facebench.engine.train import train
 from facebench.methods.madcl.method import MADCL
 from facebench.methods.mcnet import MCNet
 from facebench.records.training import read_training
+from facebench.registry import METHODS
 from facebench.training import trainer
 from facebench.training.runtime import Runtime
 
@@ -86,7 +87,7 @@ def test_a_sound_step_is_replayed_and_conform_says_when_one_is_not(cli):
         def scheduler(self, optimiser, steps):
             return torch.optim.lr_scheduler.StepLR(optimiser, 1000)
 
-    facebench.registry.METHODS.added.clear()
+    METHODS.added.clear()
     register(lambda method, loss: loss, solver=Stepped())
     assert "no CUDA graph, since its optimiser" in cli("conform", "planted", "--device", "cpu").out
 
@@ -106,7 +107,7 @@ def test_a_run_can_turn_graphs_off(monkeypatch):
     assert [Runtime.start("cuda", cuda_graph=on).graphs for on in (True, False)] == ["on", "off"]
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.gpu
 @pytest.mark.parametrize("method", ["mcnet", "madcl", "swift", "hourglass", "dino"])
 def test_a_graph_trains_as_eager_steps_do(tmp_path, method):
     """Validation tells a graph that repeats one batch, whose training loss would even be lower."""
@@ -117,3 +118,9 @@ def test_a_graph_trains_as_eager_steps_do(tmp_path, method):
         _, loss, error = read_training(run(job)[0].parents[1]).stages[0]["curve"][-1]
         ends.append([loss, error])
     assert ends[0] == pytest.approx(ends[1], rel=0.15)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("method", METHODS.built_in)
+def test_every_built_in_step_is_replayed_on_a_gpu(method):
+    assert facebench.check_method(method, "cuda") == {}
