@@ -1,7 +1,9 @@
 """Reading with limits and clear errors; writing whole or not at all."""
 
+import errno
 import hashlib
 import json
+import os
 import re
 import uuid
 from collections.abc import Iterator
@@ -16,6 +18,11 @@ from facebench.errors import FacebenchError
 MIB = 2**20
 FORMAT = 2
 """The version of everything that facebench stores."""
+NO_ROOM = {
+    errno.EFBIG: "the file-size limit (see ulimit -f) was reached",
+    errno.ENOSPC: "the disk is full",
+    errno.EDQUOT: "the disk quota is used up",
+}
 
 
 @contextmanager
@@ -32,6 +39,8 @@ def reading(path: Path | str, kind: str, limit: int | None = None) -> Iterator[N
         raise
     except FileNotFoundError:
         raise FacebenchError(f"{path}: no such file") from None
+    except MemoryError:
+        raise FacebenchError(f"{path}: this machine ran out of memory while reading it") from None
     except UnicodeDecodeError:
         raise FacebenchError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except Exception as error:
@@ -56,8 +65,26 @@ def writing(path: Path) -> Iterator[Path]:
     try:
         yield partial
         partial.replace(path)
+    except Exception as error:
+        code = _lack_of_room(error, partial)
+        if code is None:
+            raise
+        raise OSError(code, NO_ROOM[code], str(path)) from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _lack_of_room(error: Exception, partial: Path) -> int | None:
+    """Which of `NO_ROOM` stopped a writer. Some libraries hide it, so one more byte is tried."""
+    for code in NO_ROOM:
+        if os.strerror(code) in str(error):
+            return code
+    try:
+        with partial.open("ab") as file:
+            file.write(b"\0")
+    except OSError as cause:
+        return cause.errno if cause.errno in NO_ROOM else None
+    return None
 
 
 def write_text(path: Path, text: str) -> None:
@@ -79,18 +106,26 @@ def digest(*parts: Any) -> str:
     return state.hexdigest()[:16]
 
 
-def entries(folder: Path) -> list[Path]:
-    """List a folder in name order, without hidden files and the litter of macOS archives."""
+def _listing(folder: Path) -> list[os.DirEntry[str]]:
     if not folder.is_dir():
         return []
-    found = [p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX"))]
-    return sorted(found, key=lambda path: path.name)
+    with os.scandir(folder) as found:
+        shown = [entry for entry in found if not entry.name.startswith((".", "__MACOSX"))]
+    return sorted(shown, key=lambda entry: entry.name)
+
+
+def entries(folder: Path) -> list[Path]:
+    """List a folder in name order, without hidden files and the litter of macOS archives."""
+    return [folder / entry.name for entry in _listing(folder)]
 
 
 def walk(folder: Path) -> Iterator[Path]:
     """Yield the files below a folder, in name order."""
-    for path in entries(folder):
-        yield from walk(path) if path.is_dir() else [path]
+    for entry in _listing(folder):
+        if entry.is_dir():
+            yield from walk(folder / entry.name)
+        else:
+            yield folder / entry.name
 
 
 def locate(folder: Path, relative: str) -> Path:

@@ -8,13 +8,13 @@ from facebench.schemes import SCHEMES, find_scheme
 
 
 def asymmetry(shape, scheme):
-    return np.abs(align(shape[scheme.mirror] * [-1, 1], shape) - shape).max() / np.ptp(shape[:, 0])
+    return np.abs(align(shape[scheme.mirror] * [-1, 1], shape) - shape).max()
 
 
 @pytest.mark.parametrize("name", ["68", "84", "29"])
 def test_the_mean_face_is_its_own_mirror_image(name):
     mean = load_dataset("synthetic", "train", images=False).points[name].mean(0)
-    assert asymmetry(mean, SCHEMES[name]) < 0.018
+    assert asymmetry(mean, SCHEMES[name]) < 0.03 * SCHEMES[name].eye_distance(mean)
 
 
 def test_the_mean_face_of_19_points_is_its_own_mirror_image():
@@ -25,7 +25,7 @@ def test_the_mean_face_of_19_points_is_its_own_mirror_image():
 def test_the_mean_face_of_wflw_is_its_own_mirror_image(real):
     shapes = load_dataset("wflw", root=real("wflw"), images=False).points["98"]
     mean = align(shapes, shapes[0]).mean(0)
-    assert asymmetry(mean, SCHEMES["98"]) < 0.04
+    assert asymmetry(mean, SCHEMES["98"]) < 0.05 * SCHEMES["98"].eye_distance(mean)
 
 
 def test_known_indices():

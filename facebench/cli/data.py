@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from facebench.datasets.base import open_dataset
-from facebench.engine.score import save_scores, score_file
+from facebench.datasets.base import Dataset, open_dataset
+from facebench.engine.score import OriginError, SlipWarning, save_scores, score_file
 from facebench.errors import FacebenchError, require
 from facebench.evaluation.comparison import compare
 from facebench.evaluation.scores import Scores
@@ -34,19 +34,14 @@ def score(options: Namespace) -> None:
     settings = dataset_settings(options)
     dataset = open_dataset(**settings)
 
-    def scored(path: Path) -> Scores:
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            scoring = score_file(path, dataset, options.origin, options.boxes)
-        for warning in caught:
-            print(f"warning: {path}: {warning.message}", file=sys.stderr)
-        return scoring
-
-    scoring = scored(options.file)
-    rows = [each.row(options.threshold) for each in scoring.scores]
-    text = scores_table(scoring.scores, options.threshold)
+    require(options.against or options.against_origin is None, "--against-origin needs --against")
+    scores = _scored(options.file, dataset, options.origin, options.boxes, "--origin ")
+    rows = [each.row(options.threshold) for each in scores.scores]
+    text = scores_table(scores.scores, options.threshold)
     if options.against:
-        other, lines = scored(options.against), []
-        for row, each in zip(rows, scoring.scores, strict=True):
+        origin, lines = options.against_origin, []
+        other = _scored(options.against, dataset, origin, options.boxes, "--against-origin ")
+        for row, each in zip(rows, scores.scores, strict=True):
             paired = compare(each, other.get(row["subset"], row["normalizer"]))
             row |= {
                 "difference": paired.difference,
@@ -54,14 +49,27 @@ def score(options: Namespace) -> None:
                 "difference_high": paired.high,
             }
             lines.append([row["subset"], NORMALIZERS[row["normalizer"]], str(paired)])
-        heading = f"{options.file.name} less {options.against.name}, with the 95% paired interval:"
+        heading = f"{options.file.name} minus {options.against.name}, with the 95% paired interval:"
         text += f"\n\n{heading}\n{aligned(lines, 3)}"
     print(json.dumps(rows, indent=1) if options.json else text)
     if options.save is not None:
-        print(
-            f"saved as {save_scores(scoring, options.save, options.runs, settings)}",
-            file=sys.stderr,
-        )
+        run = save_scores(scores, options.save, options.runs, settings)
+        print(f"saved as {run}", file=sys.stderr)
+
+
+def _scored(
+    path: Path, dataset: Dataset, origin: int | None, boxes: str | None, origin_option: str
+) -> Scores:
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            scores = score_file(path, dataset, origin, boxes)
+        except OriginError as error:
+            advice = error.advice(origin_option, "--set origin=")
+            raise FacebenchError(f"{path}: {advice}") from None
+    for warning in caught:
+        where = f"{path}: " if warning.category is SlipWarning else ""
+        print(f"warning: {where}{warning.message}", file=sys.stderr)
+    return scores
 
 
 def check(options: Namespace) -> None:
@@ -82,8 +90,10 @@ def check(options: Namespace) -> None:
 
 
 def _listed(kind: str, messages: Sequence[str]) -> list[str]:
-    more = [f"... and {len(messages) - MAX_LISTED} more"] * (len(messages) > MAX_LISTED)
-    return [f"{kind}: {message}" for message in messages[:MAX_LISTED]] + more
+    lines = [f"{kind}: {message}" for message in messages[:MAX_LISTED]]
+    if len(messages) > MAX_LISTED:
+        lines.append(f"... and {len(messages) - MAX_LISTED} more")
+    return lines
 
 
 def lift(options: Namespace) -> None:

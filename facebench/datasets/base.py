@@ -12,11 +12,14 @@ import numpy as np
 
 from facebench.config.settings import Component, build
 from facebench.datasets.faces import Face, Faces
+from facebench.datasets.shapes import odd_shapes
 from facebench.errors import FacebenchError, MissingDataError, choose, some
 from facebench.geometry import extent, has_area
 from facebench.notes import Note
 from facebench.registry import DATASETS, DETECTORS
 from facebench.schemes import NORMALIZERS, Scheme, find_scheme
+
+ODD_SHAPES_REMEDY = "Mend those labels, or accept them by the setting allow_odd_shapes=true"
 
 
 class Dataset(Component):
@@ -60,6 +63,10 @@ class Dataset(Component):
     def remarks(self, splits: dict[str, Faces]) -> list[str]:
         """What `facebench check` should say of the splits that it read, such as unused files."""
         return []
+
+    def refuses_odd_shapes(self) -> bool:
+        """Whether labels that are mirrored, or fit no face, stop a command."""
+        return False
 
     def schemes(self) -> list[Scheme]:
         return [find_scheme(name) for name in self.scheme_names]
@@ -130,6 +137,8 @@ class Dataset(Component):
             official=self.official.get(split, {}),
             normalizer=normalizer,
         )
+        if self.problems is None and self.refuses_odd_shapes() and (odd := odd_shapes(faces)):
+            raise FacebenchError("\n".join([*odd, ODD_SHAPES_REMEDY]))
         notes = [
             Note("text", values={"text": note}) if isinstance(note, str) else note
             for note in self.notes(faces)
@@ -154,7 +163,7 @@ def _checked(face: Face, schemes: dict[str, Scheme], normalizer: str, boxes: str
         if not scheme.distance(points, normalizer) > 0:
             raise FacebenchError(
                 f"{where}: the points of its {NORMALIZERS[normalizer]} distance are unlabelled or "
-                "coincide; label them, or normalise by the box"
+                "coincide; label them, or normalise by the box (normalizer=box)"
             )
     if boxes is None:
         return face

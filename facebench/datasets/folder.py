@@ -1,129 +1,210 @@
-"""A user's own images, labelled with `.pts` files or COCO keypoint JSON."""
+"""A user's own images, labelled in any format of landmarks."""
 
-import re
+import warnings
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from fnmatch import fnmatch
+from functools import cached_property
 from typing import Literal
 
-from facebench.datasets.base import Dataset
-from facebench.datasets.faces import Face
-from facebench.errors import FacebenchError, require, some
-from facebench.files import walk
-from facebench.formats.coco import read_coco
-from facebench.formats.images import IMAGE_SUFFIXES, ImageFile
-from facebench.formats.pts import pair_files, read_pts
-from facebench.schemes import Scheme, find_scheme
+import numpy as np
 
-_SPLIT_NAME = re.compile(r"(?<![a-z])(train|test|val)(?:ing|set|id|idation)?(?![a-z])")
+from facebench.datasets.base import Dataset
+from facebench.datasets.copies import merge_photos
+from facebench.datasets.faces import VALIDATION, Face, Faces
+from facebench.datasets.labels import OTHER_FORMAT, Label, LabelReader
+from facebench.datasets.layout import File, Layout
+from facebench.errors import FacebenchError, FacebenchWarning, MissingDataError, require, some
+from facebench.formats.entry import READABLE
+from facebench.formats.images import IMAGE_SUFFIXES, ImageFile
+from facebench.formats.landmarks import OTHER_KINDS, READERS
+from facebench.schemes import Scheme, find_scheme
 
 
 class Folder(Dataset):
-    """Your own faces. Folders or JSON files named train and test (else val) make the splits.
+    """Your own faces. Folders or label files named train, val and test make the splits.
 
     Without those, all faces are test faces, unless `test_share` splits them by image. `origin` is
-    that of the labels: by default 1 for `.pts` and 0 for COCO. With `upright`, labels refer to the
-    image as a viewer shows it, after its EXIF rotation.
+    that of the labels: by default 1 for `.pts` and 0 for the rest. With `upright`, labels refer to
+    the image as a viewer shows it, after its EXIF rotation. `label_files` is a pattern for the
+    paths of the files to use. `allow_odd_shapes` accepts labels that are mirrored or fit no face.
     """
 
     scheme: str | Scheme = "68"
     origin: Literal[0, 1] | None = None
     test_share: float | None = None
     upright: bool = True
+    normalizer: str = Dataset.normalizer
+    label_files: str = "*"
+    allow_odd_shapes: bool = False
 
     scheme_names = ()
     box_sources = ("ground_truth", "provided")
     how_to_get = (
-        "Put images with .pts files of the same stem, or with COCO keypoint JSON, in train/ and "
-        "test/ below one folder, and name it with --root or dataset.root=."
+        "Put images with .pts files of the same stem, or with COCO JSON, dlib's XML or a CSV, in "
+        "train/ and test/ below one folder, and name it with --root or dataset.root=."
     )
 
     def schemes(self) -> list[Scheme]:
         return [find_scheme(self.scheme) if isinstance(self.scheme, str) else self.scheme]
 
+    def refuses_odd_shapes(self) -> bool:
+        return not self.allow_odd_shapes
+
+    @cached_property
+    def _reader(self) -> LabelReader:
+        return LabelReader(Layout(self.folder), self.origin, self.one_face)
+
+    @cached_property
+    def _label_files(self) -> list[File]:
+        files = []
+        for file in self._reader.layout.files:
+            if file.suffix in IMAGE_SUFFIXES:
+                continue
+            if file.suffix not in READERS:
+                kind = OTHER_KINDS.get(file.suffix, "neither images nor labels that we read")
+                self._reader.leave_out(kind, file.path)
+            elif self.label_files == "*" or fnmatch(
+                file.path.relative_to(self.folder).as_posix(), self.label_files
+            ):
+                files.append(file)
+            else:
+                self._reader.leave_out("outside label_files", file.path)
+        return files
+
+    def has_split(self, split: str) -> bool:
+        """Without a test part, the validation part is the test set."""
+        if split != VALIDATION:
+            return split in self.splits
+        named = {file.split for file in (*self._label_files, *self._reader.layout.images)}
+        return {VALIDATION, "test"} <= named and self._has_validation_labels
+
+    @cached_property
+    def _has_validation_labels(self) -> bool:
+        labels, named = self._labels(VALIDATION)
+        return bool(labels) and {VALIDATION, "test"} <= named
+
+    def _labels(self, split: str) -> tuple[list[Label], set[str | None]]:
+        """A split's labels, or all if nothing names a split; and the splits that are named.
+
+        If each label file's path names its split, those of other splits are not opened.
+        """
+        files = self._label_files
+        unsplit = [file for file in files if file.split is None]
+        labels = self._reader.read(unsplit)
+        if not labels:
+            named = {file.split for file in files} - {None}
+            wanted = _part_for(split, named)
+            return self._reader.read(file for file in files if file.split == wanted), named
+
+        if len(unsplit) < len(files):
+            labels = self._reader.read(files)
+        named = {label.file.split for label in labels} - {None}
+        of_images = {label.split for label in labels} - {None}
+        if self.test_share is None and (named or len(of_images) > 1):
+            named = of_images
+        if not named:
+            return labels, named
+        self._refuse_loose(labels)
+        wanted = _part_for(split, named)
+        return [label for label in labels if label.split == wanted], named
+
+    def _refuse_loose(self, labels: list[Label]) -> None:
+        placed = {label.picture for label in labels if label.split is not None}
+        loose = set()
+        for label in labels:
+            if label.split is None and label.picture in placed:
+                self._reader.leave_out(OTHER_FORMAT, label.file.path)
+            elif label.split is None:
+                loose.add(label.file.path)
+        if loose:
+            with self.one_face():
+                raise FacebenchError(
+                    f"{some(sorted(loose))}: in neither the train nor the test part; put 'train' "
+                    "or 'test' in the path, or choose the files by the setting label_files"
+                )
+
     def read(self, split: str, boxes: str | None) -> Iterator[Face]:
         root, share = self.folder, self.test_share
-        files = list(walk(root))
-        labels = [p for p in files if p.suffix.lower() == ".pts"]
-        reader = self._pts_faces if labels else self._coco_faces
-        labels = labels or [p for p in files if p.suffix.lower() == ".json"]
-        splits = {path: _split_of(path.relative_to(root)) for path in labels}
-        if named := set(splits.values()) - {None}:
-            require(
-                share is None, f"{root}: test_share is for a folder with no train and test parts"
-            )
-            if not labels[0].name.lower().endswith(".json") and None in splits.values():
-                loose = [path for path, name in splits.items() if name is None]
-                raise FacebenchError(f"{some(loose)}: in neither the train nor the test folder")
-            wanted = "val" if split == "test" and "test" not in named else split
-            labels = [path for path in labels if splits[path] == wanted]
-        elif share is None and split == "train":
-            raise FacebenchError(
-                f"{root}: no training faces; make train/ and test/, or set dataset.test_share=0.2"
-            )
         require(share is None or 0 < share < 1, "test_share must lie between 0 and 1")
-        images = [p for p in files if p.suffix.lower() in IMAGE_SUFFIXES]
-        for face in sorted(reader(labels, images), key=lambda face: face.id):
-            if share is None or (zlib.crc32(str(face.photo).encode()) / 2**32 < share) == (
-                split == "test"
-            ):
-                yield face
+        labels, named = self._labels(split)
+        if named and share is not None:
+            raise FacebenchError(f"{root}: test_share is for a folder with no train and test parts")
+        if not labels and not named:
+            raise self._nothing_to_read()
+        if not named and share is None and split == "train":
+            raise MissingDataError(
+                f"{root}: no training faces; make train/ and test/, or set dataset.test_share=0.2",
+                "the folder has no training faces",
+            )
+        self._warn_of_unused_labels()
 
-    def _name(self, path: Path) -> str:
-        return path.relative_to(self.folder).with_suffix("").as_posix().replace(" ", "")
-
-    def _pts_faces(self, labels: list[Path], images: list[Path]) -> Iterator[Face]:
-        scheme, origin = self.schemes()[0].name, 1 if self.origin is None else self.origin
-        for label, image in pair_files([*labels, *images]):
-            if label is not None:
+        labels.sort(key=lambda label: label.name + label.suffix)
+        photos = [label.name.removesuffix("_mirror") for label in labels]
+        images = [ImageFile(x.image.path, self.upright) if x.image else None for x in labels]
+        if share is not None or (split == "train" and boxes is not None):
+            photos = merge_photos(photos, images)
+        scheme = self.schemes()[0]
+        has_flags = any(label.entry.occluded is not None for label in labels)
+        no_flags = np.zeros(scheme.points, bool) if has_flags else None
+        for label, image, photo in zip(labels, images, photos, strict=True):
+            if share is not None and _is_test_photo(photo, share) != (split == "test"):
+                continue
+            entry = label.entry
+            if boxes is not None and image is not None and entry.size is not None:
                 with self.one_face():
-                    name = self._name(label)
-                    yield Face(
-                        id=name,
-                        points={scheme: read_pts(label) - origin},
-                        image=ImageFile(image, self.upright) if image else None,
-                        photo=name.removesuffix("_mirror"),
-                        source=label,
-                    )
+                    _check_size(label, image)
+            yield Face(
+                id=label.name + label.suffix,
+                points={scheme.name: entry.points},
+                image=image,
+                box=entry.box,
+                photo=photo,
+                occluded=no_flags if entry.occluded is None else entry.occluded,
+                source=label,
+                tags=label.tags,
+            )
 
-    def _coco_faces(self, labels: list[Path], images: list[Path]) -> Iterator[Face]:
-        scheme, origin = self.schemes()[0].name, self.origin or 0
-        by_name = defaultdict(list)
-        for image in images:
-            by_name[image.name.lower()].append(image)
-        for label in labels:
-            for entry in read_coco(label):
-                with self.one_face():
-                    stated = PurePosixPath(entry.image)
-                    file = self._image(label, stated, by_name[stated.name.lower()])
-                    name = str(stated.with_suffix("")).replace(" ", "")
-                    yield Face(
-                        id=name + entry.suffix,
-                        points={scheme: entry.points - origin},
-                        image=ImageFile(file, self.upright) if file else None,
-                        box=None if entry.box is None else entry.box - origin,
-                        photo=name.removesuffix("_mirror"),
-                        occluded=entry.occluded,
-                        source=f"{label}, {entry.image}{entry.suffix}",
-                    )
+    def _nothing_to_read(self) -> MissingDataError:
+        lines = [f"{self.folder}: it holds no labels. facebench reads {READABLE}"]
+        lines += self._left_out()
+        return MissingDataError("\n".join([*lines, self.how_to_get]), "the folder has no labels")
 
-    def _image(self, label: Path, stated: PurePosixPath, alike: list[Path]) -> Path | None:
-        """Among the images of the stated name, the one at its path, or in the label's split."""
-        split = _split_of(label.relative_to(self.folder))
-        for fits in (
-            lambda path: path in (label.parent / stated, self.folder / stated),
-            lambda path: path.as_posix().endswith(f"/{stated}"),
-            lambda path: _split_of(path.relative_to(self.folder).parent) == split,
-        ):
-            alike = [path for path in alike if fits(path)] or alike
-        if len(alike) > 1:
-            raise FacebenchError(f"{label}: {stated} could be {some(alike)}")
-        return alike[0] if alike else None
+    def _warn_of_unused_labels(self) -> None:
+        unused = self._reader.left_out.get(OTHER_FORMAT)
+        if unused and self.problems is None:
+            message = f"left out, as {OTHER_FORMAT}: {some(unused)}"
+            warnings.warn(message, FacebenchWarning, stacklevel=2)
+
+    def _left_out(self) -> list[str]:
+        return [
+            f"left out, as {reason} ({len(names)}): {some(names, limit=20)}"
+            for reason, names in self._reader.left_out.items()
+        ]
+
+    def remarks(self, splits: dict[str, Faces]) -> list[str]:
+        for image in self._reader.layout.images:
+            if image not in self._reader.images_named:
+                self._reader.leave_out("images without labels", image.path)
+        return self._left_out()
 
 
-def _split_of(label: Path) -> str | None:
-    """The split that a label file's folders name, or a JSON file's own name."""
-    named = label.parent if label.suffix.lower() == ".pts" else label
-    found = _SPLIT_NAME.search(named.as_posix().lower())
-    return found[1] if found else None
+def _part_for(split: str, named: set[str | None]) -> str:
+    return VALIDATION if split == "test" and "test" not in named else split
+
+
+def _is_test_photo(photo: str, share: float) -> bool:
+    return zlib.crc32(photo.encode()) / 2**32 < share
+
+
+def _check_size(label: Label, image: ImageFile) -> None:
+    stated, (width, height) = label.entry.size, image.size()
+    if stated is None or stated == (width, height):
+        return
+    cause = "the labels may be for another copy of it"
+    if stated == (height, width):
+        cause = f"if an EXIF rotation is the cause, set upright={str(not image.upright).lower()}"
+    raise FacebenchError(
+        f"{label}: its stated size is {stated[0]}x{stated[1]}, but {image} is {width}x{height}; "
+        f"{cause}"
+    )

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from facebench.datasets.faces import Faces
 from facebench.datasets.synthetic.head import frontal_labels
+from facebench.errors import some
 from facebench.geometry import Array, extent
 from facebench.schemes import NEAREST_68_OF_98, PROJECTED_68, Scheme
 
 MIRRORED = 0.25
 """A shape is mirrored if it fits the right way round less than this share as well as reflected."""
-LEAST_FIT = 0.45
+LEAST_FIT = 0.4
 """The share of a face's spread that some view of the usual shape must explain."""
 LEAST_POINTS = 4
 AT_ONCE = 2048
@@ -76,6 +78,22 @@ def oddities(points: Array, usual: Array) -> Oddities:
     return Oddities(mirrored=(plain < MIRRORED * reflected) & ~shapeless, shapeless=shapeless)
 
 
+def odd_shapes(faces: Faces) -> list[str]:
+    """A message for each way in which some labels fail to be their scheme's usual shape."""
+    messages = []
+    for name, scheme in faces.schemes.items():
+        points = faces.points[name]
+        odd = oddities(points, usual_shape(scheme, points))
+        for flags, fault in (
+            (odd.mirrored, "only when mirrored: left and right, or x and y, are swapped"),
+            (odd.shapeless, "in no view: the points may be in another order"),
+        ):
+            if flags.any():
+                ids = some((faces.ids[row] for row in np.flatnonzero(flags)), limit=20)
+                messages.append(f"the labels of {ids} fit the usual shape of scheme {name} {fault}")
+    return messages
+
+
 def without_placeholders(points: Array) -> Array:
     """Make NaN the points that a label file gives as `0 0`, as `-1 -1`, or negated.
 
@@ -87,12 +105,11 @@ def without_placeholders(points: Array) -> Array:
     marked = (points == 0).all(1) | (points == -1).all(1)
     negative = (points < 0).all(1) & ~marked
     rest = points[~marked & ~negative]
-    if negative.any() and len(rest):
+    # The rest of a face that reaches round the image's corner touches a border too.
+    reaches_corner = False
+    if len(rest) and rest.min() <= 0:
         low, high = extent(rest).reshape(2, 2)
-        # The rest of a face that reaches round the corner has negative x, and negative y.
-        reaches_corner = (low <= 0).any() and (points[negative] > low - (high - low)).all()
-        if not reaches_corner:
-            marked |= negative
-    elif not len(rest):
+        reaches_corner = (points[negative] > low - (high - low)).all()
+    if not reaches_corner:
         marked |= negative
     return np.where(marked[:, None], np.nan, points)

@@ -37,9 +37,10 @@ def compare(first: Score, second: Score) -> Comparison:
 
 
 def require_same_protocol(scores: list[Score]) -> None:
-    first = vars(scores[0].protocol)
+    """Predictions that were scored without images have no `inputs`, and fit any."""
+    first = vars(max(scores, key=lambda score: bool(score.protocol.inputs)).protocol)
     for score in scores:
-        other = vars(score.protocol)
+        other = vars(score.protocol) | {"inputs": score.protocol.inputs or first["inputs"]}
         if differ := [
             f"{key} ({first[key]}, {other[key]})" for key in first if first[key] != other[key]
         ]:

@@ -1,111 +1,142 @@
-"""Joins someone's predictions to labelled faces by id, and catches the classic slips."""
+"""Joins someone's predictions to labelled faces by id."""
 
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from facebench.datasets.faces import Faces
+from facebench.datasets.layout import split_of
 from facebench.errors import FacebenchError, some
+from facebench.evaluation.metrics import labelled_mean
 from facebench.formats.predictions import Predictions
 from facebench.formats.pts import stem_key
-from facebench.geometry import Array, box_side, extent
+from facebench.geometry import Array
+
+Parts = tuple[str, ...]
 
 
-def _parts(face: str) -> tuple[str, ...]:
+def _parts(face: str) -> Parts:
     """An id's path, without its extension, spaces, letter case or a spreadsheet's quote."""
-    path = stem_key(unicodedata.normalize("NFC", face.strip().lstrip("'"))).replace("\\", "/")
-    return tuple(part for part in path.split("/") if part not in ("", "."))
+    path = unicodedata.normalize("NFC", face.strip().lstrip("'")).replace("\\", "/")
+    *folders, name = stem_key(path).split("/")
+    image, mark, key = name.rpartition("#")
+    if mark:
+        name = f"{stem_key(image)}#{key}"
+    return (*(folder for folder in folders if folder not in ("", ".")), name)
 
 
-def match_ids(given: Sequence[str], known: Sequence[str]) -> Array:
-    """The row in `known` of each given id: the same path, a longer one, or a unique ending."""
-    exact = {face: row for row, face in enumerate(known)}
-    whole, endings = defaultdict(list), defaultdict(list)
-    if not exact.keys() >= set(given):
-        for row, parts in enumerate(map(_parts, known)):
-            whole[parts].append(row)
-            for start in range(1, len(parts)):
-                endings[parts[start:]].append(row)
+class _Index:
+    """Finds the rows that an id may mean. It is built only if some id is not exact."""
 
-    def candidates(face: str) -> list[int]:
-        if face in exact:
-            return [exact[face]]
+    def __init__(self, known: Sequence[str]) -> None:
+        self.known = known
+        self.exact = {face: row for row, face in enumerate(known)}
+
+    @cached_property
+    def paths(self) -> list[Parts]:
+        return [_parts(face) for face in self.known]
+
+    @cached_property
+    def by_ending(self) -> dict[Parts, list[int]]:
+        found = defaultdict(list)
+        for row, parts in enumerate(self.paths):
+            image = parts[-1].rpartition("#")[0]
+            for start in range(len(parts)):
+                found[parts[start:]].append(row)
+                if image:  # An image's path alone means any of its faces.
+                    found[(*parts[start:-1], image)].append(row)
+        return found
+
+    def rows(self, face: str) -> list[int]:
+        if face in self.exact:
+            return [self.exact[face]]
         parts = _parts(face)
         tails = (parts[start:] for start in range(len(parts)))
-        return next((whole[tail] for tail in tails if tail in whole), endings.get(parts, []))
+        tail = next((tail for tail in tails if tail in self.by_ending), None)
+        if tail is None:
+            return []
+        rows = self.by_ending[tail]
+        if whole := [row for row in rows if self.paths[row] == tail]:
+            return whole
+        # Training and test sets reuse names, so a training folder is never passed over.
+        passed_over = parts[: len(parts) - len(tail)]
+        if split_of(passed_over[-1:]) == "train":
+            return []
+        shared = [len(set(passed_over).intersection(self.paths[row])) for row in rows]
+        most = max(shared)
+        return [row for row, count in zip(rows, shared, strict=True) if count == most]
 
-    found = [candidates(face) for face in given]
+
+def _tell_apart(
+    found: list[list[int]], given: Sequence[Array], known: Sequence[str], truth: Array
+) -> None:
+    """Where an image is named once for each of its faces, pair them by their places in it."""
+    groups = defaultdict(list)
+    for number, rows in enumerate(found):
+        if len(rows) > 1:
+            groups[tuple(rows)].append(number)
+    for faces, numbers in groups.items():
+        images = {known[row].rpartition("#")[0] for row in faces}
+        if len(numbers) != len(faces) or len(images) > 1 or "" in images:
+            continue
+        from scipy.optimize import linear_sum_assignment
+
+        centres = np.array([labelled_mean(given[number], axis=0) for number in numbers])
+        gaps = centres[:, None] - labelled_mean(truth[list(faces)], axis=1)
+        _, nearest = linear_sum_assignment(np.nan_to_num(np.linalg.norm(gaps, axis=-1), posinf=0))
+        for number, place in zip(numbers, nearest, strict=True):
+            found[number] = [faces[place]]
+
+
+def match_ids(
+    given: Sequence[str], known: Sequence[str], points: tuple[Sequence[Array], Array] | None = None
+) -> Array:
+    """The row in `known` of each given id: that with the longest ending, then most folders.
+
+    `points` are those of the given faces and of the known ones.
+    """
+    found = list(map(_Index(known).rows, given))
+    if points is not None:
+        _tell_apart(found, points[0], known, points[1])
     if unknown := [f"'{face}'" for face, rows in zip(given, found, strict=True) if not rows]:
         raise FacebenchError(
             f"not test faces of this dataset: {some(unknown)}; an id is like '{known[0]}'"
         )
     for face, rows in zip(given, found, strict=True):
         if len(rows) > 1:
-            raise FacebenchError(f"'{face}' could be {some(known[r] for r in rows)}; give the path")
+            raise FacebenchError(f"'{face}' could be {some(known[r] for r in rows)}; say which")
     if repeated := [known[row] for row, n in Counter(rows[0] for rows in found).items() if n > 1]:
         raise FacebenchError(f"more than one prediction for {some(repeated)}")
     return np.array([rows[0] for rows in found])
 
 
-def match(predictions: Predictions, faces: Faces) -> tuple[Faces, str, Array]:
+def match(
+    predictions: Predictions, faces: Faces, whole_subsets: bool = True
+) -> tuple[Faces, str, Array]:
     """Return the faces that are covered, the scheme, and (faces, points, 2) in the faces' order.
 
-    Predictions must cover each subset wholly or not at all.
+    With `whole_subsets`, predictions must cover each subset wholly or not at all.
     """
-    rows = match_ids([face for face, _ in predictions], faces.ids)
+    ids, shapes = zip(*predictions, strict=True)
+    rows = match_ids(ids, faces.ids, (shapes, next(iter(faces.points.values()))))
     touched = np.isin(faces.subsets, np.unique(faces.subsets[rows]))
-    if len(missing := np.setdiff1d(np.flatnonzero(touched), rows)):
+    missing = np.setdiff1d(np.flatnonzero(touched), rows)
+    if whole_subsets and len(missing):
         raise FacebenchError(f"no prediction for {some(faces.ids[row] for row in missing)}")
 
-    sizes = {scheme.points: name for name, scheme in faces.schemes.items()}
+    sizes = {scheme.points: name for name, scheme in reversed(faces.schemes.items())}
     usual = Counter(len(points) for _, points in predictions).most_common(1)[0][0]
-    expected = [usual] if usual in sizes else list(sizes)
+    expected = [usual] if usual in sizes else sorted(sizes)
     if wrong := [f"{face} has {len(p)}" for face, p in predictions if len(p) not in expected]:
         raise FacebenchError(
             f"expected {' or '.join(map(str, expected))} points, but {some(wrong)}"
         )
     order = np.argsort(rows)
+    covered = faces if len(rows) == len(faces) else faces.take(rows[order])
     official = faces.official or dict(Counter(faces.subsets.tolist()))
-    covered = replace(faces.take(rows[order]), official=official)
-    return covered, sizes[usual], np.stack([predictions[i][1] for i in order])
-
-
-def find_slips(predicted: Array, truth: Array, ids: Sequence[str]) -> list[str]:
-    """Refuse predictions that are in another frame. Return warnings about lesser slips."""
-    sides = box_side(extent(truth))
-
-    def errors(points: Array) -> Array:
-        return np.sqrt(((points - truth) ** 2).sum(-1)).mean(-1) / sides
-
-    plain = errors(predicted)
-    if np.median(errors(predicted[..., ::-1])) < 0.5 * np.median(plain):
-        raise FacebenchError(
-            "the predictions fit the labels far better with x and y swapped; write (x, y)"
-        )
-
-    off_centre = np.linalg.norm((predicted - truth).mean(1), axis=-1) / sides
-    scale = box_side(extent(predicted)) / sides
-    astray = (off_centre > 0.5) | (scale < 0.5) | (scale > 2)
-    folders = np.array([face.rpartition("/")[0] for face in ids])
-    names, groups, counts = np.unique(folders, return_inverse=True, return_counts=True)
-    lost = (np.bincount(groups, astray) > counts / 2) & (counts >= 10)
-    if lost.any() or astray.mean() > 0.5:
-        where = f" in {some(names[lost])}" if lost.any() and names[lost][0] else ""
-        raise FacebenchError(
-            f"the predictions are in another image frame: most{where} miss their face. "
-            "They may be in crop coordinates, or for a resized or cropped copy of the images."
-        )
-
-    for shift, origin in ((1, "lower"), (-1, "higher")):
-        gains = plain - errors(predicted + shift)
-        clear = gains.mean() > 4 * gains.std() / np.sqrt(len(gains))
-        if clear and gains.mean() > 0.01 * plain.mean():
-            return [
-                f"the error is {gains.mean() / plain.mean():.0%} lower with {shift:+d} pixel "
-                f"on x and y, so the origin may be {origin} than it was read as (see --origin). "
-                "The figures are for the points as read."
-            ]
-    return []
+    points = np.stack([shapes[number] for number in order])
+    return replace(covered, official=official), sizes[usual], points

@@ -104,16 +104,21 @@ class Scores:
     scores: list[Score]
 
     def get(self, subset: str = FULL, normalizer: str | None = None) -> Score:
-        found = {(s.protocol.subset, s.protocol.normalizer): s for s in self.scores}
-        normalizer = normalizer or self.scores[0].protocol.normalizer
-        if (subset, normalizer) not in found:
-            raise FacebenchError(f"no score for {subset}, {normalizer}; there are {list(found)}")
-        return found[subset, normalizer]
+        return pick(self.scores, subset, normalizer)
 
     def __repr__(self) -> str:
         from facebench.evaluation.text import scores_table
 
         return scores_table(self.scores)
+
+
+def pick(scores: list[Score], subset: str = FULL, normalizer: str | None = None) -> Score:
+    """One of the scores of one set of predictions: by default, under the first's normaliser."""
+    found = {(score.protocol.subset, score.protocol.normalizer): score for score in scores}
+    normalizer = normalizer or scores[0].protocol.normalizer
+    if (subset, normalizer) not in found:
+        raise FacebenchError(f"no score for {subset}, {normalizer}; there are {list(found)}")
+    return found[subset, normalizer]
 
 
 def score_faces(
@@ -146,19 +151,21 @@ def score_faces(
 
     scores = []
     for subset, rows in faces.rows_by_subset().items():
-        part, hits = faces.take(rows), rows[scored[rows]]
+        part = faces if len(rows) == len(faces) else faces.take(rows)
+        hits = rows[scored[rows]]
+        shown = slice(None) if len(hits) == len(faces) else hits  # A slice copies nothing.
         labels, inputs = protocol_labels(part, scheme), part.input_digest()
         notes = (*faces.notes, *label_notes, *_count_notes(part, scheme, subset))
         intervals = mean_interval(by_face[:, hits]).tolist()
         flags = _flags(faces, scheme)
         for index, normalizer in enumerate(normalizers):
             given = MetricInput(
-                predicted=predicted[hits],
-                truth=faces.points[scheme][hits],
-                errors=errors[index, hits],
-                occluded=None if flags is None else flags[hits],
+                predicted=predicted[shown],
+                truth=faces.points[scheme][shown],
+                errors=errors[index, shown],
+                occluded=None if flags is None else flags[shown],
                 scheme=definition,
-                subsets=faces.subsets[hits],
+                subsets=faces.subsets[shown],
             )
             extra = _registered_metrics(given) if len(hits) else {}
             if found is not None:

@@ -1,47 +1,49 @@
-"""COCO keypoint JSON."""
+"""COCO keypoint JSON, and COCO-WholeBody's faces."""
 
-import json
-from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from facebench.files import MIB, reading
-from facebench.geometry import Array, from_corner_and_size
+from facebench.formats.entry import NO_POINTS, Entry
+from facebench.geometry import from_corner_and_size
 
 
-@dataclass(frozen=True)
-class Annotation:
-    """`suffix` tells apart the faces of one image. A point that is not labelled is NaN."""
+def coco_entries(content: dict[str, Any]) -> Iterator[Entry]:
+    """The annotations of a parsed file."""
+    images = {image["id"]: image for image in content["images"]}
+    if len(images) != len(content["images"]):
+        raise ValueError("two of its images have one id")
+    for number, annotation in enumerate(content["annotations"], 1):
+        if annotation["image_id"] not in images:
+            raise ValueError(f"image_id {annotation['image_id']} is not among its images")
+        yield _entry(annotation, images[annotation["image_id"]], str(annotation.get("id", number)))
 
-    image: str
-    suffix: str
-    points: Array
-    occluded: Array
-    box: Array | None
 
+def _entry(annotation: dict[str, Any], image: dict[str, Any], key: str) -> Entry:
+    name = image["file_name"]
+    whole_body = "face_kpts" in annotation
+    values = annotation.get("face_kpts" if whole_body else "keypoints")
+    box = annotation.get("face_box" if whole_body else "bbox")
+    if annotation.get("iscrowd"):
+        return Entry(name, NO_POINTS, key, left_out="crowds")
+    if whole_body and not annotation.get("face_valid", True):
+        return Entry(name, NO_POINTS, key, left_out="entries with face_valid: false")
+    if values is None:
+        return Entry(name, NO_POINTS, key)
+    if np.size(values) % 3:
+        raise ValueError(f"the keypoints of {name} are not triples of x, y and visibility")
 
-def read_coco(path: Path) -> list[Annotation]:
-    """The faces in a file, in the file's own origin. JSON of any other kind holds none."""
-    with reading(path, "COCO keypoint JSON", 2048 * MIB):
-        content = json.loads(path.read_text(encoding="utf-8-sig"))
-        if not isinstance(content, dict) or "annotations" not in content:
-            return []
-        images = {image["id"]: image["file_name"].replace("\\", "/") for image in content["images"]}
-        entries = [e for e in content["annotations"] if "keypoints" in e and not e.get("iscrowd")]
-        faces_in = Counter(entry["image_id"] for entry in entries)
-        found = []
-        for entry in entries:
-            x, y, visibility = np.array(entry["keypoints"], float).reshape(-1, 3).T
-            found.append(
-                Annotation(
-                    image=images[entry["image_id"]],
-                    suffix=f"#{entry['id']}" if faces_in[entry["image_id"]] > 1 else "",
-                    points=np.where(visibility[:, None] > 0, np.stack([x, y], 1), np.nan),
-                    # COCO flags a hidden point 1 and a visible one 2; some tools write 1 for all.
-                    occluded=(visibility == 1) & (visibility == 2).any(),
-                    box=from_corner_and_size(entry["bbox"]) if entry.get("bbox") else None,
-                )
-            )
-        return found
+    triples = np.asarray(values, float).reshape(-1, 3)
+    visibility = triples[:, 2]
+    width, height = int(image.get("width") or 0), int(image.get("height") or 0)
+    return Entry(
+        name=name,
+        points=triples[:, :2],
+        key=key,
+        box=from_corner_and_size(box) if box else None,
+        size=(width, height) if width > 0 and height > 0 else None,
+        labelled=visibility > 0,
+        # COCO flags a hidden point 1 and a visible one 2; some tools write 1 for all.
+        occluded=(visibility == 1) & (visibility == 2).any(),
+    )

@@ -9,6 +9,7 @@ import numpy as np
 
 from facebench.errors import FacebenchError
 from facebench.files import MIB, reading
+from facebench.formats.entry import NoPointsError
 from facebench.formats.images import IMAGE_SUFFIXES
 from facebench.geometry import Array
 
@@ -22,15 +23,17 @@ def read_pts(path: Path) -> Array:
     with reading(path, "a .pts file", limit=MIB):
         text = path.read_text(encoding="utf-8-sig")
         first = _FIRST_POINT.search(text, text.find("{") + 1)
+        declared = _DECLARED.search(text, 0, first.start() if first else len(text))
         if first is None:
-            raise ValueError("it holds no points")
+            if declared and int(declared[1]):
+                raise FacebenchError(f"{path}: no points, but its header says {declared[1]}")
+            raise NoPointsError(path)
         body = text[first.start() :].partition("}")[0]
         if "," in body or ";" in body:
             body = body.replace(",", "." if _DECIMAL_COMMA.search(body) else " ").replace(";", " ")
         rows = [row for line in body.split("\n") if (row := line.split())]
         if odd := next((row for row in rows if len(row) != 2), None):
             raise ValueError(f"expected 'x y', not '{' '.join(odd)[:60]}'")
-        declared = _DECLARED.search(text, 0, first.start())
         if declared and int(declared[1]) != len(rows):
             raise FacebenchError(f"{path}: {len(rows)} points, but its header says {declared[1]}")
         return np.array(rows, float)

@@ -5,11 +5,14 @@ import numpy as np
 import pytest
 from helpers import noisy_predictions
 
-from facebench import FacebenchError, score
+from facebench import FacebenchError, compare, load_dataset, score
 from facebench.engine.score import SlipWarning
 from facebench.evaluation.matching import match_ids
-from facebench.formats import predictions as prediction_files
-from facebench.formats.predictions import write_predictions
+from facebench.evaluation.scores import pick
+from facebench.formats import npz
+from facebench.formats.predictions import read_predictions, write_predictions
+from facebench.records.store import recorded_test
+from facebench.schemes import SCHEMES
 
 
 def figures(path, **options):
@@ -69,7 +72,7 @@ def test_every_format_scores_the_same(tmp_path, name):
         (by_line(lambda lines: (s.rsplit(",", 2)[0] for s in lines)), "test/0000 has 67"),
         (lambda text: text.replace(",y3,", ",x3,"), "lacks y3"),
         (by_line(lambda lines: lines[1:]), "no header"),
-        (by_line(lambda lines: lines[:1]), "no predictions"),
+        (by_line(lambda lines: lines[:1]), "no points"),
     ],
 )
 def test_a_slip_in_a_csv_is_named(tmp_path, change, message):
@@ -91,7 +94,7 @@ def test_a_pickle_is_never_loaded_and_a_huge_file_is_refused(tmp_path, monkeypat
     with pytest.raises(FacebenchError, match="allow_pickle"):
         figures("p.npz")
     np.savez_compressed("p.npz", face=np.zeros(10**6))
-    monkeypatch.setattr(prediction_files, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(npz, "MAX_UNPACKED", 2**20)
     with pytest.raises(FacebenchError, match="unpacks to more than"):
         figures("p.npz")
 
@@ -109,24 +112,90 @@ def test_an_ambiguous_stem_is_refused():
         match_ids(["x.png"], ["a/x", "b/x"])
 
 
-def test_other_frames_are_refused_and_a_shift_is_reported_but_not_corrected():
+def test_other_frames_are_refused():
     ids, points = noisy_predictions()
     for wrong, message in (
         (points[..., ::-1], "swapped"),
         (points / 128, "frame"),
         (points * 3, "frame"),
+        (points[:, SCHEMES["68"].mirror], "mirrored"),
+        (points * [-1, 1] + [127, 0], "mirrored"),
     ):
         with pytest.raises(FacebenchError, match=message):
             score(wrong, "synthetic", ids=ids)
+
+
+def test_one_mirrored_prediction_is_one_failure():
+    ids, points = noisy_predictions()
+    points[7] = points[7, SCHEMES["68"].mirror]
+    errors = score(points, "synthetic", ids=ids).get().errors
+    assert np.flatnonzero(errors > 10).tolist() == [7]
+
+
+def test_a_slip_of_one_pixel_is_refused_unless_the_origin_is_given():
+    ids, points = noisy_predictions()
+    with pytest.raises(FacebenchError, match=r"-1 pixel.*count from 1, give origin=1"):
+        score(points + 1, "synthetic", ids=ids)
+    right = score(points, "synthetic", ids=ids).get().nme
+    assert score(points + 1, "synthetic", ids=ids, origin=1).get().nme == pytest.approx(right)
     with pytest.warns(SlipWarning, match="-1 pixel"):
-        shifted = score(points + 1, "synthetic", ids=ids)
-    assert shifted.get().nme > 1.2 * score(points + 1, "synthetic", ids=ids, origin=1).get().nme
+        assert score(points + 1, "synthetic", ids=ids, origin=0).get().nme > 1.2 * right
+    with pytest.warns(SlipWarning):  # No origin explains this, so it is the model's own error.
+        assert score(points + 3, "synthetic", ids=ids).get().nme > 3 * right
+
+
+def test_the_other_file_has_its_own_origin(tmp_path, cli):
+    ids, points = noisy_predictions(tmp_path / "zero.csv")
+    write_predictions(tmp_path / "one.csv", ids, points + 1)
+
+    def against(first, second, *options, status=0):
+        words = ["score", first, "--dataset", "synthetic", "--json", "--against", second]
+        return cli(*words, *options, status=status)
+
+    assert "give --against-origin 1" in against("zero.csv", "one.csv", status=1).err
+    for shown in (
+        against("one.csv", "zero.csv", "--origin", 1),
+        against("zero.csv", "one.csv", "--against-origin", 1),
+    ):
+        assert json.loads(shown.out)[-1]["difference"] == pytest.approx(0, abs=1e-6)
+
+
+def test_a_run_and_its_predictions_are_scored_and_compared_as_recorded(trained, cli):
+    run, other = trained("mean_shape"), trained("sdm")
+    recorded = recorded_test(run)
+    wanted = pick([result.score for result in recorded])
+    for path in (run, recorded[0].folder, recorded[0].folder / "predictions.npz"):
+        again = score(path, "synthetic").get()
+        assert (again.nme, again.protocol.boxes) == (pytest.approx(wanted.nme), "detector")
+    theirs = score(other, "synthetic")
+    difference = pytest.approx(wanted.nme - theirs.get().nme)
+    assert compare(run, other).difference == compare(run, theirs).difference == difference
+    assert "minus" in cli("score", run, "--dataset", "synthetic", "--against", other).out
+    with pytest.raises(FacebenchError, match="no test on synthetic with provided boxes"):
+        score(run, "synthetic", boxes="provided")
+
+
+def test_ids_may_have_other_folders_and_the_nearest_path_wins():
+    known = ["a/marks/1", "b/marks/1", "b/marks/2"]
+    assert match_ids(["/x/b/frames/1.jpg", "y/a/1.png", "out/2"], known).tolist() == [1, 0, 2]
+    assert match_ids(["p.jpg#2"], ["p#1", "p#2"]).tolist() == [1]
+
+
+def test_the_faces_of_one_image_are_told_apart_by_their_places():
+    truth = load_dataset("synthetic").points["68"][:2] + np.array([[[0, 0]], [[200, 0]]])
+    points = (truth[::-1] + 3, truth)
+    assert match_ids(["p.jpg", "p.jpg"], ["d/p#1", "d/p#2"], points).tolist() == [1, 0]
+    with pytest.raises(FacebenchError, match="could be d/p#1, d/p#2"):
+        match_ids(["p.jpg"], ["d/p#1", "d/p#2"], points)
 
 
 def test_spiga_with_the_wrong_origin_or_frame(real, cli):
     words = ["score", real("predictions") / "spiga_300w.csv", "--dataset", "300w", "--root"]
     shown = cli(*words, real("300w-labels"), "--origin", "1")
     assert "3.423" in shown.out and "+1 pixel" in shown.err
+    shifted = [(face, points + 1) for face, points in read_predictions(words[1])]
+    with pytest.raises(FacebenchError, match="give origin=1"):
+        score(dict(shifted), "300w", root=real("300w-labels"))
     assert "another image frame" in cli(*words, real("300w"), status=1).err
 
 
