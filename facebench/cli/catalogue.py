@@ -7,14 +7,20 @@ from facebench.config.recipes import built_in_recipe
 from facebench.evaluation.metrics import CORE_METRICS
 from facebench.evaluation.text import aligned
 from facebench.files import read_yaml
-from facebench.registry import DATASETS, METHODS, METRICS, Registry
+from facebench.inference.shipped import SHIPPED
+from facebench.registry import DATASETS, DETECTORS, METHODS, METRICS, Registry
 from facebench.tables.definitions import table_files
+
+BUILT_IN_DETECTORS = {"yunet": "A small, fast detector from OpenCV's model zoo; downloaded once."}
+"""Said here, since importing one would bring in OpenCV."""
 
 
 def _about(registry: Registry, name: str) -> str:
     """A docstring's first line, or a built-in recipe's first comment, which needs no torch."""
     if registry is METHODS and name in registry.built_in:
         return built_in_recipe(name).about
+    if registry is DETECTORS and name in registry.built_in:
+        return BUILT_IN_DETECTORS[name]
     first_line = inspect.cleandoc(registry.get(name).__doc__ or "").partition("\n")[0]
     return first_line if name in registry.built_in else f"{first_line} (plug-in)".strip()
 
@@ -22,11 +28,12 @@ def _about(registry: Registry, name: str) -> str:
 def show(options: Namespace) -> None:
     sections = {
         f"{registry.kind}s": [[name, _about(registry, name)] for name in registry.names()]
-        for registry in (METHODS, DATASETS, METRICS)
+        for registry in (METHODS, DATASETS, DETECTORS, METRICS)
     }
     sections["metrics"].insert(
         0, [CORE_METRICS[0], f"Always measured, with {', '.join(CORE_METRICS[1:])}."]
     )
+    sections["shipped models"] = [[name, about] for name, about in SHIPPED.items()]
     sections["tables"] = [[name, read_yaml(path)["title"]] for name, path in table_files().items()]
     for title, rows in sections.items():
         print(f"{title}\n{aligned([['', *row] for row in rows], 3)}\n")

@@ -12,7 +12,10 @@ from facebench.engine.overlap import refuse_overlap
 from facebench.errors import FacebenchError, some
 from facebench.evaluation.scores import Scores, score_faces
 from facebench.files import digest
+from facebench.geometry import Array
 from facebench.inference.aligner import Aligner
+from facebench.inference.variant import WithSecondPass
+from facebench.methods.output import Output
 from facebench.records.evaluation import write_evaluation
 from facebench.records.training import TRAINING_FILE, Training, read_training, write_training
 from facebench.registry import DATASETS
@@ -28,6 +31,22 @@ def own_dataset(training: Training) -> dict[str, Any]:
     return settings
 
 
+def align_test(aligner: Aligner, test: Test) -> dict[Output, Array]:
+    """Each output as (faces, points, 2), with NaN for the faces that a detector missed."""
+    rows = np.flatnonzero(test.has_box)
+    if len(rows) == len(test.faces):
+        return aligner.align(test.faces, test.moved_boxes)
+    sizes = {scheme.name: scheme.points for scheme in aligner.training.schemes}
+    outputs = {
+        output: np.full((len(test.faces), sizes[output.scheme], 2), np.nan)
+        for output in aligner.outputs()
+    }
+    if len(rows):
+        for output, points in aligner.align(test.faces.take(rows), test.moved_boxes[rows]).items():
+            outputs[output][rows] = points
+    return outputs
+
+
 def score_aligner(aligner: Aligner, test: Test) -> list[tuple[str, Scores]]:
     """The variant and the scores of each output whose scheme the test set has."""
     faces, training = test.faces, aligner.training
@@ -38,11 +57,13 @@ def score_aligner(aligner: Aligner, test: Test) -> list[tuple[str, Scores]]:
             f"but {test.dataset.name} is labelled in {some(faces.schemes)}, as defined there"
         )
     scored = []
-    for (variant, scheme), points in aligner.align(faces, test.moved_boxes).items():
+    for (variant, scheme), points in align_test(aligner, test).items():
         if scheme not in shared:
             continue
         notes = aligner.notes_on(test.dataset.labels(scheme)[0])
         found = np.asarray(np.isfinite(points).all((1, 2)))
+        if not aligner.may_miss:  # Its NaN is then a fault, which scoring refuses.
+            found = test.has_box
         scores = score_faces(
             predicted=points,
             dataset=test.dataset,
@@ -50,7 +71,7 @@ def score_aligner(aligner: Aligner, test: Test) -> list[tuple[str, Scores]]:
             scheme=scheme,
             boxes=test.boxes,
             displacement=float(test.spec.displacement),
-            found=found if aligner.may_miss and not found.all() else None,
+            found=found if test.detected or not found.all() else None,
         )
         scored.append((variant, scores))
     return scored
@@ -60,7 +81,7 @@ def evaluate(aligner: Aligner, test: Test, run: Path) -> Path:
     """Score an aligner, record it in the folder of its run, and return the evaluation's folder.
 
     Only the run's own weights and code write to the run's own evaluations. Any other form of the
-    model has a note, and a folder apart.
+    model has a note or a variant's name, and a folder apart.
     """
     training = aligner.training
     if (run / TRAINING_FILE).exists() and read_training(run).created != training.created:
@@ -70,7 +91,7 @@ def evaluate(aligner: Aligner, test: Test, run: Path) -> Path:
     if not (run / TRAINING_FILE).exists():
         write_training(run, training)
     folder = test.folder(run)
-    if aligner.notes:
+    if aligner.notes or isinstance(aligner, WithSecondPass):
         form = digest([note.kind for note in aligner.notes], aligner.other_code, aligner.outputs())
         folder = folder.with_name(f"{folder.name}-{form[:6]}")
     write_evaluation(folder, scored, test.spec.dataset, aligner.other_code, aligner.primary_variant)

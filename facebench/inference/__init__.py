@@ -1,1 +1,1 @@
-"""Predictors for users, from weights or from an exported ONNX file."""
+"""From images to points: aligners, the detector, the second pass, tracking and export."""

@@ -1,28 +1,31 @@
 """Aligners map images and boxes to points. Evaluation and prediction take any of them."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL.Image import Image
 
 from facebench.datasets.faces import Faces
 from facebench.errors import FacebenchError, choose
-from facebench.formats.images import MAX_SIDE, ImageFile, as_rgb
-from facebench.geometry import Array, Crop, Frame
+from facebench.formats.images import MAX_SIDE, ImageFile, as_rgb, from_pil
+from facebench.geometry import Array, Crop, extent
+from facebench.inference.boxes import box_fault
+from facebench.inference.detection import DEFAULT_DETECTOR, Detector, find_boxes, make_detector
+from facebench.inference.second_pass import FITS, SETTLED, SecondPass, Window
 from facebench.methods.output import Output
 from facebench.notes import Note
 from facebench.pipeline.cache import cached_crops
-from facebench.pipeline.crop import cut
 from facebench.records.training import Training
 from facebench.schemes import Scheme
 
 BATCH = 64
-MAX_BOX = 10
-"""The most that a box's side may be, in multiples of its image's longer side."""
+UNIT_BOX = np.array([0.0, 0.0, 1.0, 1.0])
 
 
 class Aligner:
-    """Call it with an image and a box to get that face's landmarks.
+    """Call it with an image to get each face's landmarks, or with a box too for that face's.
 
     Points are in the image's frame. With `may_miss`, those of a face that was not found are NaN.
     """
@@ -36,6 +39,9 @@ class Aligner:
         self.notes: tuple[Note, ...] = ()
         """How it differs from its run's own weights and code."""
         self.other_code = ""
+        self.second_pass = True
+        """Whether `locate` crops again where the points disagree with a box."""
+        self.detector_name = DEFAULT_DETECTOR
 
     def outputs(self) -> list[Output]:
         """All that it predicts, the primary first."""
@@ -43,11 +49,17 @@ class Aligner:
 
     def align(self, faces: Faces, boxes: Array) -> dict[Output, Array]:
         """Every output for a dataset's faces, as (faces, points, 2). It reads no label."""
-        raise NotImplementedError
+        pairs = zip(faces.images, boxes, strict=True)
+        points = [self.locate(image.read()[0], box[None])[0] for image, box in pairs]
+        return {self.output: np.array(points)}
 
     def locate(self, image: Array, boxes: Array) -> Array:
         """The selected output for RGB bytes and (boxes, 4), as (boxes, points, 2)."""
         raise NotImplementedError
+
+    def follow(self, image: Array, shapes: Array) -> Array:
+        """As `locate`, from the (faces, points, 2) that the faces had a moment ago."""
+        return self.locate(image, extent(shapes))
 
     def notes_on(self, dataset: str) -> tuple[Note, ...]:
         """What must be said beside its figures on a test set."""
@@ -63,12 +75,23 @@ class Aligner:
         self.output = Output(variant, choose("scheme", scheme or schemes[0], schemes))
         self.scheme: Scheme = next(s for s in self.training.schemes if s.name == self.output.scheme)
 
-    def __call__(self, image: Array | Path | str, box: Any) -> Array:
-        """Return (points, 2) for one box, or (boxes, points, 2) for several.
+    @cached_property
+    def detector(self) -> Detector:
+        """Loaded on first use, so that a call with a box needs no download."""
+        detector = make_detector(self.detector_name)
+        detector.setup()
+        return detector
 
-        `image` is a file, or RGB or grey bytes. A box is (x1, y1, x2, y2). All is 0-based.
+    def __call__(self, image: Any, box: Any = None) -> Array:
+        """Return (points, 2) for one box, or (faces, points, 2) for several boxes or for none.
+
+        `image` is a file, a PIL image, or RGB or grey bytes. A box is (x1, y1, x2, y2). All is
+        0-based. With no box, the detector finds the faces, and they come from left to right.
         """
-        pixels, given = _pixels(image), np.asarray(box, float)
+        pixels = _pixels(image)
+        if box is None:
+            return self.find(pixels)[1]
+        given = np.asarray(box, float)
         if not given.size:
             return np.zeros((0, self.scheme.points, 2))
         if given.ndim > 2 or given.shape[-1:] != (4,):
@@ -76,10 +99,21 @@ class Aligner:
                 f"a box is (x1, y1, x2, y2), but these have the shape {given.shape}"
             )
         boxes = given.reshape(-1, 4)
-        for one in boxes:
-            _check_box(one, pixels)
+        for one in boxes.tolist():
+            if fault := box_fault(one, pixels):
+                raise FacebenchError(f"the box {','.join(f'{x:g}' for x in one)} {fault}")
         points = self.locate(pixels, boxes)
         return points[0] if given.ndim == 1 else points
+
+    def find(self, image: Array) -> tuple[Array, Array]:
+        """The (faces, 4) boxes and (faces, points, 2) of all faces in RGB bytes, left to right."""
+        boxes = find_boxes(self.detector, image)
+        if not len(boxes):
+            return boxes, np.zeros((0, self.scheme.points, 2))
+        boxes = boxes[np.argsort(boxes[:, 0] + boxes[:, 2], kind="stable")]
+        points = self.locate(image, boxes)
+        found = np.isfinite(points).all((1, 2))
+        return boxes[found], points[found]
 
     def on_faces(self, faces: Faces) -> Array:
         """The selected output for a dataset's faces, from their images and boxes."""
@@ -93,6 +127,11 @@ class CropAligner(Aligner):
         super().__init__(training)
         self.crop = crop
 
+    def select(self, variant: str | None = None, scheme: str | None = None) -> None:
+        super().select(variant, scheme)
+        usual = self.crop.frame(UNIT_BOX).to_crop(UNIT_BOX.reshape(2, 2)).ravel()
+        self.passes = SecondPass(self.run_in_batches, self.crop, self.scheme, usual)
+
     def run_all(self, crops: Array) -> dict[Output, Array]:
         """(faces, size, size, channels) bytes -> (faces, points, 2) in crop pixels, by output."""
         raise NotImplementedError
@@ -100,7 +139,14 @@ class CropAligner(Aligner):
     def run(self, crops: Array) -> Array:
         return self.run_all(crops)[self.output]
 
+    def run_in_batches(self, crops: Array) -> Array:
+        if len(crops) <= BATCH:
+            return self.run(crops)
+        starts = range(0, len(crops), BATCH)
+        return np.concatenate([self.run(crops[at : at + BATCH]) for at in starts])
+
     def align(self, faces: Faces, boxes: Array) -> dict[Output, Array]:
+        """Always one pass from each box: that is the benchmarks' protocol."""
         crops, frame = cached_crops(faces, boxes, self.crop), self.crop.frame(boxes)
         batches = [self.run_all(crops[at : at + BATCH]) for at in range(0, len(crops), BATCH)]
         found = {}
@@ -110,33 +156,22 @@ class CropAligner(Aligner):
         return found
 
     def locate(self, image: Array, boxes: Array) -> Array:
-        frames = self.crop.frame(boxes)
-        crops = [cut(image, Frame(*frame), self.crop) for frame in zip(*frames, strict=True)]
-        points: Array = frames.to_image(self.run(np.array(crops)))
-        return points
+        windows = [Window(self.crop.frame(box)) for box in boxes]
+        return self.passes.locate(image, windows, FITS if self.second_pass else None)
+
+    def follow(self, image: Array, shapes: Array) -> Array:
+        windows = [self.passes.window_around(shape) for shape in shapes]
+        return self.passes.locate(image, windows, SETTLED if self.second_pass else None)
 
 
-def _pixels(image: Array | Path | str) -> Array:
+def _pixels(image: Any) -> Array:
     if isinstance(image, str | Path):
         return ImageFile(Path(image)).read()[0]
-    pixels = np.asarray(image)
+    pixels = from_pil(image) if isinstance(image, Image) else np.asarray(image)
     shaped = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 3, 4))
-    if pixels.dtype != np.uint8 or not shaped or not 0 < max(pixels.shape) <= MAX_SIDE:
+    if pixels.dtype != np.uint8 or not shaped or not pixels.size or max(pixels.shape) > MAX_SIDE:
         raise FacebenchError(
             f"an image is (height, width, 3) RGB or (height, width) grey uint8, at most {MAX_SIDE} "
             f"a side, not {pixels.shape} {pixels.dtype}"
         )
     return pixels if pixels.shape[2:] == (3,) else as_rgb(pixels)
-
-
-def _check_box(box: Array, pixels: Array) -> None:
-    (x1, y1, x2, y2), (height, width) = box.tolist(), pixels.shape[:2]
-    if not (x2 > x1 and y2 > y1):
-        fault = "has no area; a box is x1, y1, x2, y2"
-    elif x2 <= -0.5 or y2 <= -0.5 or x1 >= width - 0.5 or y1 >= height - 0.5:
-        fault = f"lies wholly outside the {width}x{height} image"
-    elif max(x2 - x1, y2 - y1) > MAX_BOX * max(width, height):
-        fault = f"is more than {MAX_BOX} times as large as the {width}x{height} image"
-    else:
-        return
-    raise FacebenchError(f"the box {x1:g},{y1:g},{x2:g},{y2:g} {fault}")

@@ -12,13 +12,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from facebench.datasets.faces import Faces
 from facebench.errors import FacebenchError
 from facebench.files import writing
-from facebench.inference.exported import CHECKSUM_MARK, NEEDS_EXTRA, stamped
+from facebench.inference.exported import CHECKSUM_MARK, stamped
 from facebench.inference.trained import TrainedAligner, restore_trained
 from facebench.methods.network import TorchMethod, as_images
 from facebench.methods.output import split_joined
+from facebench.pipeline.cache import cached_crops
 from facebench.records.weights import pack_keys
+
+NEEDS_EXTRA = 'writing ONNX needs the onnx extra: pip install ".[onnx]" in facebench\'s folder'
 
 
 class _Graph(nn.Module):
@@ -41,9 +45,16 @@ def fold_batch_norm(network: nn.Module) -> None:
 
 
 def export_onnx(
-    model: Path, path: Path, variant: str | None = None, scheme: str | None = None
+    model: Path,
+    path: Path,
+    variant: str | None = None,
+    scheme: str | None = None,
+    calibration: Faces | None = None,
 ) -> None:
-    """The graph maps `crops`, (faces, size, size, channels) bytes, to `points` in crop pixels."""
+    """The graph maps `crops`, (faces, size, size, channels) bytes, to `points` in crop pixels.
+
+    With `calibration` faces, its layers compute in 8 bits.
+    """
     aligner = restore_trained(model, variant, scheme, device="cpu")
     method, crop = aligner.method, aligner.crop
     if not isinstance(method, TorchMethod):
@@ -69,16 +80,24 @@ def export_onnx(
     assert program is not None
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # Stack traces, which hold this machine's paths.
-    program.model.metadata_props.update(
-        facebench=json.dumps(aligner.training.content()),
-        crop=json.dumps(asdict(crop)),
-        variant=aligner.output.variant,
-        scheme=aligner.output.scheme,
-        primary_variant=aligner.primary_variant,
-        seen=pack_keys(aligner.seen),
-        other_code=aligner.other_code,
-        notes=" ".join(note.kind for note in aligner.notes),
-        checksum=CHECKSUM_MARK.decode() + "0" * 16,
-    )
+    graph, notes = program.model_proto, [note.kind for note in aligner.notes]
+    if calibration is not None:
+        from facebench.inference.quantize import quantized
+
+        graph = quantized(graph, cached_crops(calibration, calibration.boxes, crop))
+        notes.append("8-bit")
+    metadata = {
+        "facebench": json.dumps(aligner.training.content()),
+        "crop": json.dumps(asdict(crop)),
+        "variant": aligner.output.variant,
+        "scheme": aligner.output.scheme,
+        "primary_variant": aligner.primary_variant,
+        "seen": pack_keys(aligner.seen),
+        "other_code": aligner.other_code,
+        "notes": " ".join(notes),
+        "checksum": CHECKSUM_MARK.decode() + "0" * 16,
+    }
+    for key, value in metadata.items():
+        graph.metadata_props.add(key=key, value=value)
     with writing(path) as partial:
-        partial.write_bytes(stamped(program.model_proto.SerializeToString()))
+        partial.write_bytes(stamped(graph.SerializeToString()))

@@ -8,33 +8,24 @@ from facebench.errors import FacebenchError
 from facebench.files import MIB, digest, reading
 from facebench.geometry import Array, Crop
 from facebench.inference.aligner import CropAligner
+from facebench.inference.sessions import open_session
 from facebench.methods.output import Output
 from facebench.notes import Note
 from facebench.records.training import DEFAULT_VARIANT, parse_training
 from facebench.records.weights import unpack_keys
 
-NEEDS_EXTRA = 'ONNX needs the onnx extra: pip install ".[onnx]" in facebench\'s folder'
 CHECKSUM_MARK = b"facebench-checksum:"
 
 
 class OnnxAligner(CropAligner):
-    """The file holds one variant and scheme, the crop rule, and the training's record.
-
-    One thread is the fastest for one face at a time.
-    """
+    """The file holds one variant and scheme, the crop rule, and the training's record."""
 
     def __init__(
-        self, path: Path, variant: str | None = None, scheme: str | None = None, threads: int = 1
+        self, path: Path, variant: str | None = None, scheme: str | None = None, device: str = "cpu"
     ) -> None:
-        try:
-            import onnxruntime
-        except ImportError:
-            raise FacebenchError(NEEDS_EXTRA) from None
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 4
         with reading(path, "a model that facebench exported", 2048 * MIB):
             content = path.read_bytes()
-            self.session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+            self.session = open_session(content, device)
             stored = self.session.get_modelmeta().custom_metadata_map
             training = parse_training(stored["facebench"], path)
             if stamped(content) != content:
@@ -45,15 +36,18 @@ class OnnxAligner(CropAligner):
             self.primary_variant = stored.get("primary_variant", DEFAULT_VARIANT)
             self.seen = unpack_keys(stored.get("seen", ""))
             self.other_code = stored.get("other_code", "")
-            self.notes = tuple(
-                Note(kind) for kind in ["exported", *stored.get("notes", "").split()]
-            )
+            kinds = ["exported", *stored.get("notes", "").split()]
+            self.notes = tuple(Note(kind) for kind in kinds)
 
     def outputs(self) -> list[Output]:
         return [self.only_output]
 
+    def run(self, crops: Array) -> Array:
+        points: Array = self.session.run(["points"], {"crops": crops})[0]
+        return points
+
     def run_all(self, crops: Array) -> dict[Output, Array]:
-        return {self.output: self.session.run(["points"], {"crops": crops})[0]}
+        return {self.output: self.run(crops)}
 
 
 def stamped(content: bytes) -> bytes:

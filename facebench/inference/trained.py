@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from facebench.config.settings import build
-from facebench.datasets.faces import Faces
 from facebench.errors import FacebenchError, FacebenchWarning
 from facebench.files import reading
 from facebench.geometry import Array
@@ -68,11 +67,6 @@ class PretrainedAligner(Aligner):
                 )
             found[row] = points
         return found
-
-    def align(self, faces: Faces, boxes: Array) -> dict[Output, Array]:
-        pairs = zip(faces.images, boxes, strict=True)
-        points = [self.locate(image.read()[0], box[None])[0] for image, box in pairs]
-        return {self.output: np.array(points)}
 
     def notes_on(self, dataset: str) -> tuple[Note, ...]:
         if dataset in self.method.may_have_seen:

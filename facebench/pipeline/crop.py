@@ -11,42 +11,62 @@ BILINEAR_REACH = 1.25
 """The widest spacing of bilinear samples, in pixels, that does not alias visibly."""
 
 
-def cut(image: Pixels, frame: Frame, crop: Crop) -> Array:
+def cut(image: Pixels, frame: Frame, crop: Crop, angle: float = 0.0, quick: bool = False) -> Array:
     """Return the (size, size, channels) bytes of one crop of an RGB image.
 
     Only the face's region is touched. It is halved until two bilinear samples a crop pixel cover
     it, so every image pixel counts. Beyond its edges the image is mirrored, since a blank border
     would tell a network where the face is.
+
+    With an `angle`, the frame is turned clockwise about its origin by that many radians. With
+    `quick`, a large face is sampled rather than averaged, so that its time does not grow with its
+    size. Training and benchmarks use neither.
     """
     (x, y), (across, down) = frame.origin.tolist(), frame.step.tolist()
-    step = math.sqrt(across * down)
-    factor = 1 << max(0, math.ceil(math.log2(step / (2 * BILINEAR_REACH))))
-    factor = min(factor, 1 << (min(image.shape[:2]).bit_length() - 1))
-    left, right = _span(x, across, crop.size, factor, image.shape[1])
-    top, bottom = _span(y, down, crop.size, factor, image.shape[0])
-    pixels = image[top:bottom, left:right]
+    height, width = image.shape[:2]
+    factor = 1 << max(0, math.ceil(math.log2(math.sqrt(across * down) / (2 * BILINEAR_REACH))))
+    factor = min(factor, 1 << (min(height, width).bit_length() - 1))
+    # How far the image's x and y move for one column, and for one row, of the crop.
+    cos, sin = math.cos(angle), math.sin(angle)
+    x_column, x_row, y_column, y_row = across * cos, -down * sin, across * sin, down * cos
+
+    left, right = _span(x, x_column, x_row, crop.size, factor, width)
+    top, bottom = _span(y, y_column, y_row, crop.size, factor, height)
+    pixels, halvings = image[top:bottom, left:right], factor.bit_length() - 1
+    if quick and factor > 2:  # The mean of the central four pixels of each block.
+        size = (right - left) // factor, (bottom - top) // factor
+        pixels, halvings = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR), 0
     if crop.grey:
         # Copying first halves the time: a copy fetches scattered rows from memory far faster.
         pixels = cv2.cvtColor(pixels.copy(), cv2.COLOR_RGB2GRAY)
-    for _ in range(factor.bit_length() - 1):
+    for _ in range(halvings):
         pixels = _halve(pixels)
 
     samples = 2 if max(across, down) > BILINEAR_REACH * factor else 1
     inset = (1 - 1 / samples) / 2
+    first_x = (x - (x_column + x_row) * inset - left + 0.5) / factor - 0.5
+    first_y = (y - (y_column + y_row) * inset - top + 0.5) / factor - 0.5
+    shrink = samples * factor
     matrix = [
-        [across / samples / factor, 0, (x - across * inset - left + 0.5) / factor - 0.5],
-        [0, down / samples / factor, (y - down * inset - top + 0.5) / factor - 0.5],
+        [x_column / shrink, x_row / shrink, first_x],
+        [y_column / shrink, y_row / shrink, first_y],
     ]
     shape, flags = (crop.size * samples,) * 2, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     pixels = cv2.warpAffine(pixels, np.array(matrix), shape, None, flags, cv2.BORDER_REFLECT)
-    return (_halve(pixels) if samples == 2 else pixels).reshape(crop.size, crop.size, -1)
+    if samples == 2:
+        pixels = _halve(pixels)
+    return pixels.reshape(crop.size, crop.size, -1)
 
 
-def _span(origin: float, step: float, size: int, factor: int, length: int) -> tuple[int, int]:
+def _span(
+    origin: float, column: float, row: float, size: int, factor: int, length: int
+) -> tuple[int, int]:
     """The pixels that a crop needs along one axis: within the image, a multiple of `factor`."""
-    spare = step + 2 * factor
-    start = min(max(int(origin - spare), 0), length - factor)
-    end = min(max(int(origin + step * size + spare), start + factor), length)
+    spare = abs(column) + abs(row) + 2 * factor
+    lowest = origin + min(column, row, column + row, 0) * size
+    highest = origin + max(column, row, column + row, 0) * size
+    start = min(max(int(lowest - spare), 0), length - factor)
+    end = min(max(int(highest + spare), start + factor), length)
     return start, end - (end - start) % factor
 
 

@@ -25,7 +25,7 @@ def dataset_options(add: AddOption, required: bool = True, boxes: str = "the dat
     add("--dataset", required=required, help="a name from `facebench list`")
     add("--root", help="its folder (default: $FACEBENCH_DATA/NAME, else data/NAME)")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="another dataset setting")
-    add("--boxes", help=f"detector, ground_truth or provided (default: {boxes})")
+    add("--boxes", help=f"detector, ground_truth, provided or yunet (default: {boxes})")
 
 
 def device_option(add: AddOption) -> None:

@@ -21,8 +21,8 @@ def _box(text: str) -> list[float]:
 
 
 def model_options(add: AddOption) -> None:
-    add("model", type=path, help="a run folder or a weights file")
-    add("--variant", help="a variant other than the primary")
+    add("model", type=path, help="swift, a run folder, a weights file or an ONNX file")
+    add("--variant", help="a variant other than the primary, such as second_pass")
     add("--scheme", help="a scheme other than the primary")
 
 
@@ -38,25 +38,42 @@ def declare(command: AddCommand) -> None:
     add("--json", action="store_true")
 
     add = command(
-        "predict", "models:predict", "find the landmarks in an image, or in a dataset's test faces"
+        "predict", "predict:predict", "find the landmarks in images, videos or a dataset's faces"
     )
     model_options(add)
-    add("image", nargs="?", type=path)
-    add("--box", action="append", default=[], type=_box, metavar="X1,Y1,X2,Y2", help="a face")
+    add("inputs", nargs="*", type=path, metavar="INPUT", help="an image, a video or a folder")
+    add(
+        "--box",
+        action="append",
+        default=[],
+        type=_box,
+        metavar="X1,Y1,X2,Y2",
+        help="a face in the one image (default: the detector finds every face)",
+    )
+    add("--detector", default="yunet", help="a name from `facebench list` (default: %(default)s)")
+    add(
+        "--no-second-pass",
+        dest="second_pass",
+        action="store_false",
+        help="do not crop again where the points disagree with the box",
+    )
     dataset_options(add, required=False, boxes="the model's, on its own dataset")
     add("--output", type=path, help=".csv, .json, .npz, .pts or a folder (default: print CSV)")
     device_option(add)
-    add("--draw", type=path, metavar="PNG", help="draw the points")
+    add("--draw", type=path, help="draw the points: .png, .jpg, .mp4, .avi, or a folder of them")
     add("--draw-moves", type=path, metavar="PNG", help="draw MADCL's moves and iterations")
 
     add = command("export", "models:export", "write a model as ONNX, or as half-precision weights")
     model_options(add)
     add("--output", type=path, required=True, help="FILE.onnx or FILE.safetensors")
+    add("--int8", action="store_true", help="8-bit weights, calibrated on training faces")
+    dataset_options(add, required=False, boxes="the model's, on its own dataset")
 
     add = command(
         "latency",
         "models:latency",
         "time a model on one core, for the plot of error against latency",
     )
-    add("runs", nargs="+", type=path, metavar="RUN")
+    add("models", nargs="+", type=path, metavar="MODEL", help="only a run folder keeps its time")
     dataset_options(add, required=False, boxes="the model's, on its own dataset")
+    add("--device", default="cpu", help="cpu, cuda or cuda:N; a GPU's time is printed, not kept")

@@ -19,6 +19,9 @@ BENCHMARKS = {
         training.madcl_encoders,
         inference.mcnet_inference,
         inference.swift_inference,
+        inference.photographs,
+        inference.video,
+        inference.whole_process,
         cache.first_cache,
         commands.commands,
         commands.growth,
@@ -42,11 +45,9 @@ def main() -> None:
         os.environ["FACEBENCH_CACHE"] = str(Path(scratch, "cache"))
         for benchmark in chosen:
             for row in benchmark(Bench(options.dataset, Path(scratch), options.effort, loader)):
-                ratio = "" if row.ratio is None else f"{row.ratio:.1f}x"
-                print(
-                    f"| {row.path} | {row.ours} | {row.baseline} | {ratio} | {row.limit} |",
-                    flush=True,
-                )
+                ratio = "" if row.ratio is None else f"{row.ratio:.3g}x"
+                cells = [row.path, row.ours, row.baseline, ratio, row.limit]
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
