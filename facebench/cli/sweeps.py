@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from itertools import product
+from typing import Any
 
 import hydra
 from hydra.core.config_store import ConfigStore
@@ -21,7 +22,7 @@ from facebench.cli.hydra_config import (
     to_spec,
     values_of,
 )
-from facebench.cli.reports import announce
+from facebench.cli.reports import own_tables, publish
 from facebench.config.recipes import has_setting, recipe
 from facebench.config.settings import dotted
 from facebench.config.spec import BUDGETS
@@ -29,13 +30,14 @@ from facebench.datasets.faces import FULL
 from facebench.errors import FacebenchError, choose, require
 from facebench.records.store import collect, read_results
 from facebench.registry import METHODS
-from facebench.reporting.report import write_report
+from facebench.reporting.report import Report
 from facebench.reporting.terminal import console_table
 from facebench.tables.definitions import Table, find_tables
 from facebench.tables.forecast import forecast
-from facebench.tables.plan import Plan, Variation
+from facebench.tables.plan import Overrides, Plan
 
-SET_BY_TABLES = ("method", "dataset", "boxes", "scheme", "tests")
+METHOD = "method."
+SET_BY_TABLES = ("method", "dataset", "boxes", "scheme", "test", "tests")
 
 
 def demo(options: Namespace) -> None:
@@ -47,11 +49,11 @@ def demo(options: Namespace) -> None:
     launch(["--multirun", *sweep, f"runs={folder}"], show=False)
     found, problems = collect([options.out])
     results = [result for result in found if result.training.budget == options.budget]
-    _, figures = write_report(options.out / "report", results, problems=problems)
+    report, out = Report(results), options.out / "report"
     whole_sets = [result for result in results if result.score.protocol.subset == FULL]
     print(f"\n{console_table(whole_sets)}")
-    print(f"CED curve: {figures[0]}")
-    announce(options.out / "report", problems)
+    print(f"CED curve: {out / 'figures' / report.drawings()[0].name}.png")
+    publish(report, out, problems)
 
 
 def reproduce(options: Namespace) -> None:
@@ -59,10 +61,10 @@ def reproduce(options: Namespace) -> None:
     for_hydra = [o for o in overrides if o.key_or_group.startswith("hydra")]
     rehearsal = [o for o in overrides if o.input_line == "dataset=synthetic"]
     ours = [o for o in overrides if o not in (*for_hydra, *rehearsal)]
-    tables = find_tables([word for word in options.words if "=" not in word], options.tables)
+    names = [word for word in options.words if "=" not in word]
+    tables = find_tables(names, options.tables)
     tables = [_prepared(table, ours, bool(rehearsal)) for table in tables]
-    variations = _variations(ours, options.plugin)
-    plan = Plan(tables, variations, options.records, options.slow)
+    plan = Plan(tables, _combinations(ours, options.plugin), options.records, options.slow)
     print(forecast(plan), flush=True)
     if options.plan:
         return
@@ -70,10 +72,10 @@ def reproduce(options: Namespace) -> None:
     _sweep(plan, [*for_hydra, *(o for o in ours if o.key_or_group == "runs")])
     results, problems = read_results(plan.finish())
     saved, unfit = plan.saved_predictions(results)
-    results, problems = results + saved, problems + unfit
-    grids, _ = write_report(options.out, results, tables, plan.reasons, problems)
-    print("\n" + "\n".join(grid.markdown() for grid in grids))
-    announce(options.out, problems)
+    wanted = [table.name for table in tables] if names else own_tables(options.tables)
+    report = Report(results + saved, tables, wanted=wanted, reasons=plan.reasons)
+    print("\n" + "\n".join(table.markdown() for table in report.tables))
+    publish(report, options.out, problems + unfit)
     require(not plan.failures, "\n".join(["some runs failed:", *plan.failures]))
 
 
@@ -93,32 +95,36 @@ def _sweep(plan: Plan, overrides: Sequence[Override]) -> None:
 def _prepared(table: Table, overrides: Sequence[Override], rehearsal: bool) -> Table:
     """The table with all its rows, which accept what the user has overridden."""
     table = table.with_methods(METHODS.names())
-    free = tuple(override.key_or_group.removeprefix("method.") for override in overrides)
+    free = tuple(override.key_or_group.removeprefix(METHOD) for override in overrides)
     table = replace(table, rows=tuple(replace(row, free=row.free + free) for row in table.rows))
     return table.rehearsed() if rehearsal else table
 
 
-def _variations(overrides: Sequence[Override], plugins: list[str]) -> list[Variation]:
+def _combinations(overrides: Sequence[Override], plugins: list[str]) -> list[Overrides]:
     """Compose a base run for each combination of the overrides' values."""
-    for key in (override.key_or_group for override in overrides):
-        if key.startswith("method."):
-            found = any(has_setting(recipe(METHODS, name), key[7:]) for name in METHODS.names())
-            require(found, f"no method has the setting '{key[7:]}'")
-        elif key.partition(".")[0] in SET_BY_TABLES:
-            raise FacebenchError(
-                f"{key} is set by the tables. Give dataset=synthetic to rehearse them, set "
-                "FACEBENCH_DATA to say where the datasets are, or write a table of your own."
-            )
-    variations = []
+    for override in overrides:
+        _check_key(override.key_or_group)
+    choices = [[f"{o.get_key_element()}={value}" for value in values_of(o)] for o in overrides]
+    combinations = []
     with short_errors(), hydra.initialize(None, version_base="1.3"):
-        for words in product(
-            *([f"{o.get_key_element()}={v}" for v in values_of(o)] for o in overrides)
-        ):
-            base = to_spec(
-                hydra.compose(RUN_CONFIG, [w for w in words if not w.startswith("method.")])
-            )
-            given = OmegaConf.from_dotlist([w[7:] for w in words if w.startswith("method.")])
-            settings = dotted(OmegaConf.to_container(given))  # type: ignore[arg-type]
-            variations.append(Variation(replace(base, plugins=(*base.plugins, *plugins)), settings))
-    require(bool(variations), "an override has no values")
-    return variations
+        for words in product(*choices):
+            of_run = [word for word in words if not word.startswith(METHOD)]
+            of_method = [word.removeprefix(METHOD) for word in words if word.startswith(METHOD)]
+            base = to_spec(hydra.compose(RUN_CONFIG, of_run))
+            base = replace(base, plugins=(*base.plugins, *plugins))
+            settings: Any = OmegaConf.to_container(OmegaConf.from_dotlist(of_method))
+            combinations.append(Overrides(base, dotted(settings)))
+    require(bool(combinations), "an override has no values")
+    return combinations
+
+
+def _check_key(key: str) -> None:
+    if key.startswith(METHOD):
+        setting = key.removeprefix(METHOD)
+        found = any(has_setting(recipe(METHODS, name), setting) for name in METHODS.names())
+        require(found, f"no method has the setting '{setting}'")
+    elif key.partition(".")[0] in SET_BY_TABLES:
+        raise FacebenchError(
+            f"{key} is set by the tables. Give dataset=synthetic to rehearse them, set "
+            "FACEBENCH_DATA to say where the datasets are, or write a table of your own."
+        )

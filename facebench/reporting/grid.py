@@ -1,77 +1,95 @@
-"""A table of text, and its forms in Markdown and LaTeX. Whatever a cell holds stays text."""
+"""A table of text, ready for any format, and its Markdown. Whatever a cell holds stays text."""
 
+import math
 import re
 from dataclasses import dataclass, field
+from itertools import groupby
 
-_LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "[": "{[}",  # After a row's end, a bracket or a star would be read as an argument.
-    "]": "{]}",
-    "*": "{*}",
-    "\n": " ",
-}
+ABSENT = "\N{EN DASH}"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """`marks` point into the caption. `cite` and `latex` are a label's, for LaTeX alone."""
+
+    text: str
+    marks: str = ""
+    bold: bool = False
+    cite: str = ""
+    latex: str = ""
 
 
 @dataclass
 class Grid:
-    """A row of one cell heads a section. `name` is the stem of its files."""
+    """A rule parts the `sections`. `groups` has a heading above each of `header`, or is empty.
+
+    `marks` says what each mark means. `notes` stand below the caption.
+    """
 
     name: str
     title: str
     header: list[str]
-    rows: list[list[str]] = field(default_factory=list)
+    sections: list[list[list[Cell]]]
+    caption: str = ""
+    groups: list[str] = field(default_factory=list)
+    marks: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    text_columns: tuple[int, ...] = (0,)
 
-    def markdown(self) -> str:
-        def line(cells: list[str]) -> str:
-            shown = [f"**{_markdown(cells[0])}**"] if len(cells) == 1 else [*map(_markdown, cells)]
-            return f"| {' | '.join(shown + [''] * (len(self.header) - len(cells)))} |"
+    def __post_init__(self) -> None:
+        self.sections = [section for section in self.sections if section]
+        if not any(self.groups):
+            self.groups = []
 
-        table = [line(self.header), "|---" * len(self.header) + "|", *map(line, self.rows)]
-        notes = [f"- {_markdown(note)}" for note in self.notes]
-        return "\n".join([f"## {_markdown(self.title)}", "", *table, "", *notes, ""])
+    @property
+    def rows(self) -> list[list[Cell]]:
+        return [row for section in self.sections for row in section]
 
-    def latex(self) -> str:
-        """A `table*` for the packages booktabs and graphicx."""
-        count = len(self.header)
-
-        def line(cells: list[str]) -> str:
-            if len(cells) == 1:
-                return rf"\multicolumn{{{count}}}{{l}}{{\textit{{{_latex(cells[0])}}}}} \\"
-            return " & ".join(map(_latex, cells)) + r" \\"
-
-        return "\n".join(
-            [
-                "% Needs \\usepackage{booktabs,graphicx}",
-                r"\begin{table*}",
-                rf"\caption{{{_latex(self.title)}}}",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{'l' * count}}}",
-                *(
-                    r"\toprule",
-                    line(self.header),
-                    r"\midrule",
-                    *map(line, self.rows),
-                    r"\bottomrule",
-                ),
-                r"\end{tabular}}",
-                *(rf"\par{{\footnotesize {_latex(note)}\par}}" for note in self.notes),
-                "\\end{table*}\n",
-            ]
-        )
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """Each group's heading, and how many columns it spans."""
+        return [(group, len(list(members))) for group, members in groupby(self.groups)]
 
 
-def _markdown(text: str) -> str:
-    special = r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])"
-    return re.sub(special, r"\\\g<0>", text.replace("\n", " "))
+def number(value: float | None, digits: int = 2) -> str:
+    return ABSENT if value is None or math.isnan(value) else f"{value:.{digits}f}"
 
 
-def _latex(text: str) -> str:
-    return text.translate(str.maketrans(_LATEX))
+def with_spread(mean: float, spread: float) -> str:
+    return number(mean) if math.isnan(spread) else f"{mean:.2f} ± {spread:.2f}"
+
+
+def to_markdown(grid: Grid) -> str:
+    def line(texts: list[str]) -> str:
+        return f"| {' | '.join(texts)} |"
+
+    header = grid.header
+    if grid.groups:
+        header = [": ".join(filter(None, pair)) for pair in zip(grid.groups, header, strict=True)]
+    rule = ["---" if column in grid.text_columns else "--:" for column in range(len(header))]
+    lines = [f"## {escape(grid.title)}", "", line([*map(escape, header)]), line(rule)]
+    for index, section in enumerate(grid.sections):
+        if index:
+            lines.append(line([""] * len(header)))  # Markdown has no rules.
+        lines += [line([*map(_cell, row)]) for row in section]
+    marks = [f"{_raised(mark)} {escape(meaning)}." for mark, meaning in grid.marks.items()]
+    lines += ["", " ".join([escape(grid.caption), *marks]), ""]
+    if grid.notes:
+        lines += [*(f"- {escape(note)}" for note in grid.notes), ""]
+    return "\n".join(lines)
+
+
+def _cell(cell: Cell) -> str:
+    text = f"**{escape(cell.text)}**" if cell.bold else escape(cell.text)
+    return text + _raised(cell.marks) if cell.marks else text
+
+
+def _raised(marks: str) -> str:
+    return f"<sup>{marks}</sup>"
+
+
+_SPECIAL = re.compile(r"[\\`*<>|&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[])")
+
+
+def escape(text: str) -> str:
+    return _SPECIAL.sub(lambda found: f"\\{found[0]}", text.replace("\n", " "))

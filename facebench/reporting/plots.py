@@ -1,35 +1,55 @@
-"""The figures. Each function takes plain values, and draws no other data."""
+"""Figures at a column's width, drawn from plain values. Lengths are in inches."""
 
+import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import cycle
 from textwrap import fill
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from facebench.evaluation.metrics import auc, ced
+from facebench.errors import require
 from facebench.geometry import Array
+from facebench.reporting.colors import dashes
 
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-"""Okabe and Ito's palette, which stays distinct under colour blindness."""
-DASHES = ("-", "--", "-.", ":")
+Series = tuple[str, str, Any, Any]
+"""A label, a colour, and the x and y values."""
+
+WIDTH, AXES_HEIGHT = 3.25, 1.95
+CAPTION_LINE = 0.12
+GREY = "#555555"
 STYLE: Any = {
-    "font.size": 9,
+    "font.family": "STIXGeneral",  # Like Times, and shipped with matplotlib.
+    "font.size": 8.5,
     "text.parse_math": False,
     "pdf.fonttype": 42,
-    "svg.fonttype": "none",
     "svg.hashsalt": "facebench",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
     "grid.color": "#E6E6E6",
-    "legend.fontsize": 8,
-    "legend.frameon": False,
+    "grid.linewidth": 0.5,
+    "xtick.direction": "in",
+    "ytick.direction": "in",
+    "legend.fontsize": 7.5,
+    "legend.edgecolor": "#CCCCCC",
+    "legend.fancybox": False,
+    "legend.labelspacing": 0.2,
+    "legend.handletextpad": 0.5,
+    "savefig.dpi": 250,
 }
+UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+class PaperFigure(Figure):
+    """Keeps its style, such as the embedded fonts that publishers ask for, wherever it is saved."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with style():
+            super().savefig(*arguments, **options)
 
 
 @contextmanager
@@ -38,106 +58,100 @@ def style() -> Iterator[None]:
         yield
 
 
-def _chart(x: str, y: str, notes: str, entries: int = 0) -> tuple[Figure, Axes]:
-    """Axes with room below for a legend. Fixed margins are several times faster than a layout."""
-    x, notes = fill(x, 80), fill(notes, 100)
-    below, above = (
-        0.45 + 0.15 * (x.count("\n") + 1) + 0.185 * entries,
-        0.2 + 0.13 * (notes.count("\n") + 1),
-    )
-    height = 3.0 + below + above
-    figure = Figure(figsize=(5.8, height))
-    axes = figure.add_axes((0.11, below / height, 0.85, 3.0 / height), xlabel=x, ylabel=y)
-    axes.set_title(notes, fontsize=7, color="#555555", loc="left")
+def encoded(figure: Figure, kind: str) -> bytes:
+    """The same figure gives the same bytes."""
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, metadata=UNDATED.get(kind))
+    return file.getvalue()
+
+
+def captioned(width: float, height: float, caption: str) -> Figure:
+    """A figure with `height` free below the words that say what its numbers are."""
+    caption = fill(caption, round(24 * width))
+    total = height + 0.1 + CAPTION_LINE * (caption.count("\n") + 1)
+    figure = PaperFigure(figsize=(width, total))
+    figure.text(0.5, 1 - 0.03 / total, caption, size=6.5, color=GREY, ha="center", va="top")
+    return figure
+
+
+def add_axes(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """Fixed margins are several times faster than a layout engine."""
+    across, down = figure.get_size_inches()
+    return figure.add_axes((left / across, bottom / down, width / across, height / down))
+
+
+def _chart(x_label: str, y_label: str, caption: str) -> tuple[Figure, Axes]:
+    figure = captioned(WIDTH, AXES_HEIGHT + 0.36, caption)
+    axes = add_axes(figure, 0.42, 0.36, WIDTH - 0.52, AXES_HEIGHT)
+    axes.set(xlabel=x_label, ylabel=y_label, axisbelow=True)
     axes.grid(True)
-    axes.set_axisbelow(True)
     return figure, axes
 
 
-def _lines(
-    figure: Figure, axes: Axes, lines: Sequence[tuple[str, Any, Any]], **options: Any
-) -> Figure:
-    styles = zip(cycle(COLOURS), cycle(DASHES))
-    handles = [
-        axes.plot(x, y, color=colour, linestyle=dash, linewidth=1.5, **options)[0]
-        for (_, x, y), (colour, dash) in zip(lines, styles, strict=False)
-    ]
-    figure.legend(
-        handles, [label for label, _, _ in lines], loc="lower left", bbox_to_anchor=(0.08, 0)
-    )
+def _draw_lines(axes: Axes, lines: Sequence[Series], corner: Any, **options: Any) -> None:
+    handles = []
+    for (_, color, x, y), dash in zip(lines, dashes([line[1] for line in lines]), strict=True):
+        require(is_color_like(color), f"'{color}' is not a colour; give a name or '#RRGGBB'")
+        pattern = (0, dash) if dash else "-"
+        handles += axes.plot(x, y, color=color, linestyle=pattern, linewidth=1.1, **options)
+    labels = [fill(label, 40) for label, *_ in lines]
+    axes.legend(handles, labels, loc=corner).get_frame().set_linewidth(0.5)
+
+
+@style()
+def ced_plot(curves: Sequence[Series], caption: str) -> Figure:
+    figure, axes = _chart("NME (%)", "Faces within this error (%)", caption)
+    _, _, errors, _ = curves[0]
+    axes.set(xlim=(errors[0], errors[-1]), ylim=(0, 100.5))
+    # The legend goes to the corner that the curves leave free.
+    halfway = np.median([shares[len(shares) * 6 // 10] for *_, shares in curves])
+    _draw_lines(axes, curves, "lower right" if halfway > 50 else "upper left")
     return figure
 
 
-def ced_plot(
-    curves: Sequence[tuple[str, Array]], protocol: str, notes: str, threshold: float
-) -> Figure:
-    """The axis ends at the threshold, or further out if most faces of the best curve fail it."""
-    limit = threshold * max(1, np.ceil(min(np.percentile(e, 85) for _, e in curves) / threshold))
-    at = np.linspace(0, limit, 400)
-    figure, axes = _chart(
-        f"NME (%): {protocol}", "Faces with at most this error (%)", notes, len(curves)
-    )
-    axes.set(xlim=(0, limit), ylim=(0, 100.5))
-    lines = [
-        (f"{label}: NME {e.mean():.2f}, AUC@{threshold:g} {auc(e, threshold):.1f}", at, ced(e, at))
-        for label, e in curves
-    ]
-    return _lines(figure, axes, lines)
-
-
-def line_plot(lines: Sequence[tuple[str, Any, Any]], x: str, y: str, notes: str) -> Figure:
-    figure, axes = _chart(x, y, notes, len(lines))
-    _lines(figure, axes, lines, marker="o", markersize=3)
-    lowest = min(np.nanmin(values) for _, _, values in lines)
-    axes.set_ylim(0.85 * lowest, min(axes.get_ylim()[1], 6 * lowest))
+@style()
+def displacement_plot(lines: Sequence[Series], caption: str) -> Figure:
+    figure, axes = _chart("Box displacement, as a share of its side", "NME (%)", caption)
+    _draw_lines(axes, lines, "upper left", marker="o", markersize=2.5)
+    axes.set_ylim(bottom=0)
     return figure
 
 
-def latency_plot(points: Sequence[tuple[str, float, float]], x: str, y: str, notes: str) -> Figure:
-    figure, axes = _chart(x, y, notes)
+@style()
+def latency_plot(points: Sequence[Series], caption: str) -> Figure:
+    figure, axes = _chart("Median time for one face (ms)", "NME (%)", caption)
     axes.set_xscale("log")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter("")
-    axes.margins(0.15)
-    near = 0.08 * np.ptp([error for *_, error in points])
-    for label, latency, error in points:
-        covers = any(0 < e - error < near and 0.6 < t / latency < 1.6 for _, t, e in points)
-        axes.plot(latency, error, "o", color=COLOURS[0])
-        axes.annotate(
-            label,
-            (latency, error),
-            xytext=(0, -13 if covers else 6),
-            textcoords="offset points",
-            ha="center",
-            fontsize=8,
-        )
+    axes.margins(0.17)
+    near = 0.12 * np.ptp([error for *_, error in points])
+    for label, color, time, error in points:
+        crowded = any(0 < e - error < near and 0.5 < t / time < 2 for _, _, t, e in points)
+        axes.plot(time, error, "o", color=color, markersize=4)
+        offset = (0, -9 if crowded else 4)
+        axes.annotate(label, (time, error), offset, textcoords="offset points", ha="center", size=7)
     return figure
 
 
+@style()
 def error_maps(maps: Sequence[tuple[str, Array, Array]], caption: str) -> Figure:
-    """Each method's mean shape, with each point coloured by its mean error."""
-    across = min(4, len(maps))
+    """Each is a label, a (points, 2) shape within the unit square, and each point's mean error."""
+    across, step = min(3, len(maps)), np.array([1.2, 1.35])
     down = -(-len(maps) // across)
-    figure = Figure(figsize=(8, 1.9 * down + 0.9))
-    axes = figure.add_axes(
-        (0.01, 0.9 / figure.get_figheight(), 0.98, 1.9 * down / figure.get_figheight())
-    )
-    axes.set(xlim=(-0.15, 5.45), ylim=(1.4 * down - 0.3, -0.3), aspect="equal")
+    height = 1.15 * down
+    figure = captioned(WIDTH, height + 0.45, caption)
+    axes = add_axes(figure, 0, 0.45, WIDTH, height)
+    axes.set(xlim=(-0.1, step[0] * across - 0.1), ylim=(step[1] * down - 0.3, -0.3), aspect="equal")
     axes.set_axis_off()
-    corners = [1.4 * np.array([i % across, i // across]) for i in range(len(maps))]
-    points = np.vstack(
-        [shape + corner for (_, shape, _), corner in zip(maps, corners, strict=True)]
-    )
-    dots = axes.scatter(
-        points[:, 0],
-        points[:, 1],
-        c=np.concatenate([errors for *_, errors in maps]),
-        s=16,
-        cmap="viridis",
-    )
-    for (label, _, _), (x, y) in zip(maps, corners, strict=True):
-        axes.text(x + 0.5, y - 0.08, fill(label, 28), ha="center", va="bottom", fontsize=8)
-    bar = figure.add_axes((0.2, 0.65 / figure.get_figheight(), 0.6, 0.1 / figure.get_figheight()))
-    figure.colorbar(dots, bar, orientation="horizontal").set_label(fill(caption, 110), fontsize=8)
+    shapes = []
+    for index, (label, shape, _) in enumerate(maps):
+        corner = step * (index % across, index // across)
+        shapes.append(shape + corner)
+        axes.text(corner[0] + 0.5, corner[1] - 0.06, fill(label, 22), ha="center", size=7.5)
+    x, y = np.vstack(shapes).T
+    errors = np.concatenate([errors for *_, errors in maps])
+    dots = axes.scatter(x, y, c=errors, s=7, cmap="viridis", linewidths=0)
+    bar = add_axes(figure, 0.6, 0.36, WIDTH - 1.2, 0.06)
+    figure.colorbar(dots, bar, orientation="horizontal", label="Mean error of each point (%)")
     return figure

@@ -1,90 +1,151 @@
-"""Writes a report: summary.csv, the tables in three formats, the figures and index.html."""
+"""A report: summary.csv, the tables in three formats, the figures and index.html."""
 
-import base64
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-from filelock import FileLock
-from jinja2 import Environment, PackageLoader
+from urllib.parse import quote
 
 from facebench.evaluation.metrics import THRESHOLD
-from facebench.files import write_text
 from facebench.records.evaluation import Result
-from facebench.records.store import with_inputs
-from facebench.reporting import layout
-from facebench.reporting.figures import Drawing, standing_figures, table_figures
-from facebench.reporting.grid import Grid
-from facebench.reporting.overview import standings
-from facebench.reporting.summary import summary_row, to_csv
-from facebench.tables.cells import Reasons, fill
+from facebench.reporting.cells import Records, ResultTable, fill
+from facebench.reporting.details import (
+    cells_frame,
+    detail_grids,
+    normalizer_grids,
+    not_run,
+    paired_grids,
+)
+from facebench.reporting.figures import Drawing, ranking_figures, table_figures
+from facebench.reporting.folder import ReportFolder
+from facebench.reporting.frame import RESULT, average_seeds, results_frame, to_csv
+from facebench.reporting.grid import Grid, escape, to_markdown
+from facebench.reporting.latex import to_latex
+from facebench.reporting.page import Section, render_page
+from facebench.reporting.paper import paper_grid
+from facebench.reporting.rankings import rankings, summary_grids
 from facebench.tables.definitions import Table
+from facebench.tables.reasons import CellKey, Failure
 
 
 @dataclass(frozen=True)
-class Section:
-    grids: list[Grid]
+class TableReport:
+    """All forms of one table. `companions` are by the ending of their LaTeX file's name."""
+
+    filled: ResultTable
+    main: Grid
+    companions: dict[str, list[Grid]]
     drawings: list[Drawing]
 
+    @property
+    def not_run(self) -> list[str]:
+        return not_run(self.filled)
 
-def text_files(
-    results: Sequence[Result],
-    tables: Sequence[Table],
-    reasons: Reasons,
-    threshold: float = THRESHOLD,
-) -> tuple[dict[str, str], list[Section], list[Section]]:
-    """The report's text files by path, and its sections: the tables', then each test's."""
-    results = with_inputs(results)
-    rows = [summary_row(result, threshold) for result in results]
-    order = ("dataset", "scheme", "boxes", "displacement", "method", "run")
-    files = {"summary.csv": to_csv(sorted(rows, key=lambda row: [row[key] for key in order]))}
-    of_tables = []
-    for filled in (fill(table, results) for table in tables):
-        sorted_apart = layout.by_normalizer(filled, results, reasons, threshold)
-        grids = [
-            layout.main_grid(filled, reasons, threshold),
-            *filter(None, [sorted_apart, layout.paired_grid(filled)]),
-        ]
-        files[f"tables/{filled.table.name}.csv"] = to_csv(
-            layout.csv_rows(filled, reasons, threshold)
-        )
-        files[f"tables/{filled.table.name}.md"] = "\n".join(grid.markdown() for grid in grids)
-        files |= {f"tables/{grid.name}.tex": grid.latex() for grid in grids}
-        of_tables.append(Section(grids, table_figures(filled, threshold)))
-    of_tests = [
-        Section([s.grid(threshold), *filter(None, [s.paired()])], standing_figures(s, threshold))
-        for s in standings(results)
-    ]
-    files["summary.md"] = "\n".join(section.grids[0].markdown() for section in of_tests)
-    files["summary.tex"] = "\\clearpage\n".join(section.grids[0].latex() for section in of_tests)
-    return files, of_tables, of_tests
+    @property
+    def details(self) -> list[Grid]:
+        return [grid for grids in self.companions.values() for grid in grids]
+
+    def markdown(self) -> str:
+        return to_markdown(replace(self.main, notes=self.not_run))
+
+    def text_files(self) -> dict[str, str]:
+        stem = f"tables/{self.main.name}"
+        pictures = [f"![{escape(d.name)}](../figures/{quote(d.name)}.png)\n" for d in self.drawings]
+        comments = "".join(f"% {' '.join(line.split())}\n" for line in self.not_run)
+        files = {
+            f"{stem}.csv": to_csv(cells_frame(self.filled)),
+            f"{stem}.md": "\n".join([self.markdown(), *pictures]),
+            f"{stem}.tex": comments + to_latex([self.main]),
+        }
+        if self.details:
+            files[f"{stem}_details.md"] = "\n".join(map(to_markdown, self.details))
+        for ending, grids in self.companions.items():
+            if grids:
+                files[f"{stem}_{ending}.tex"] = to_latex(grids)
+        return files
 
 
-def write_report(
-    out: Path,
-    results: Sequence[Result],
-    tables: Sequence[Table] = (),
-    reasons: Reasons | None = None,
-    problems: Sequence[str] = (),
-    threshold: float = THRESHOLD,
-    pictures: Mapping[str, bytes] | None = None,
-) -> tuple[list[Grid], list[Path]]:
-    """Return the tables' grids and the PNG figures. `pictures` are JPEGs to show, by caption."""
-    files, of_tables, of_tests = text_files(results, tables, reasons or {}, threshold)
-    drawings = [drawing for section in (*of_tables, *of_tests) for drawing in section.drawings]
-    (out / "figures" / ".drawn").mkdir(parents=True, exist_ok=True)
-    with FileLock(out / "figures" / ".drawn" / ".lock"):
+def _table_report(filled: ResultTable, records: Records) -> TableReport:
+    companions = {
+        "details": detail_grids(filled),
+        "paired": paired_grids(filled),
+        "by_normalizer": normalizer_grids(filled, records),
+    }
+    return TableReport(filled, paper_grid(filled), companions, table_figures(filled))
+
+
+class Report:
+    """A table with no result of ours is left out, unless its name is among the `wanted`.
+
+    `reasons` and `failures` say why cells are empty. `threshold` is of failure and AUC.
+    """
+
+    def __init__(
+        self,
+        results: Sequence[Result],
+        tables: Sequence[Table] = (),
+        *,
+        wanted: Collection[str] = (),
+        reasons: Mapping[CellKey, str] | None = None,
+        failures: Sequence[Failure] = (),
+        threshold: float = THRESHOLD,
+    ) -> None:
+        self.frame = results_frame(results, threshold) if results else None
+        averages = [] if self.frame is None else average_seeds(self.frame)
+        records = Records(averages, threshold, reasons or {}, failures)
+        self.rankings = rankings(averages)
+        self.tables: list[TableReport] = []
+        self.skipped: dict[str, list[str]] = {}
+        for table in tables:
+            filled = fill(table, records)
+            if filled.lines or table.name in wanted:
+                self.tables.append(_table_report(filled, records))
+            else:
+                self.skipped[table.title] = not_run(filled)
+
+    def drawings(self) -> list[Drawing]:
+        """The tables' figures, and those of each whole test set that no table has."""
+        drawings = [drawing for table in self.tables for drawing in table.drawings]
+        in_tables = {
+            replace(protocol, normalizer="")
+            for table in self.tables
+            for protocol in table.filled.protocols.values()
+        }
+        for ranking in self.rankings:
+            if ranking.is_whole_test and replace(ranking.protocol, normalizer="") not in in_tables:
+                drawings += ranking_figures(ranking)
+        return drawings
+
+    def text_files(self) -> dict[str, str]:
+        """By their paths in the report's folder."""
+        files = {}
+        if self.frame is not None:
+            grids = summary_grids(self.rankings)
+            files["summary.csv"] = to_csv(self.frame.drop(columns=RESULT))
+            files["summary.md"] = "\n".join(map(to_markdown, grids))
+            files["summary.tex"] = to_latex(grids)
+        for table in self.tables:
+            files |= table.text_files()
+        return files
+
+    def write(
+        self, out: Path, problems: Sequence[str] = (), pictures: Mapping[str, bytes] | None = None
+    ) -> list[str]:
+        """Return the earlier report's files that are still there, since someone edited them.
+
+        The page lists the `problems`, and shows the `pictures`: JPEG files by caption.
+        """
+        folder, drawings = ReportFolder(out), self.drawings()
+        files = {name: text.encode() for name, text in self.text_files().items()}
         for drawing in drawings:
-            drawing.save(out / "figures")
-        environment = Environment(loader=PackageLoader("facebench.reporting", "."), autoescape=True)
-        environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-        files["index.html"] = environment.get_template("index.html.jinja").render(
-            parts={"Tables": of_tables, "All results, test by test": of_tests},
-            svg={d.name: (out / "figures" / f"{d.name}.svg").read_bytes() for d in drawings},
-            problems=problems,
-            pictures=pictures or {},
-        )
-        for name, text in files.items():
-            write_text(out / name, text)
-    pngs = [out / "figures" / f"{d.name}.png" for d in drawings if "png" in d.formats]
-    return [grid for section in of_tables for grid in section.grids], pngs
+            files |= folder.figure_files(drawing)
+        sections = [
+            Section(
+                main=table.main,
+                details=table.details,
+                not_run=table.not_run,
+                figures={d.name: files[f"figures/{d.name}.svg"] for d in table.drawings},
+            )
+            for table in self.tables
+        ]
+        page = render_page(self.rankings, sections, self.skipped, problems, pictures or {})
+        return folder.replace(files | {"index.html": page.encode()}, drawings)

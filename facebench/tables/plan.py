@@ -14,18 +14,19 @@ from facebench.engine.loader import Loader, Test
 from facebench.engine.prepare import Job, prepare
 from facebench.engine.training_data import SchemeError
 from facebench.errors import FacebenchError, MissingDataError, choose, require
-from facebench.evaluation.metrics import CORE_METRICS
+from facebench.evaluation.metrics import CORE_METRICS, FOUND
 from facebench.records.evaluation import Result
 from facebench.records.store import collect, find_trainings, is_done
 from facebench.records.weights import WEIGHTS_FILE
 from facebench.registry import DATASETS, METHODS, METRICS
-from facebench.tables.definitions import Column, Row, Table
-
-Cell = tuple[str, str, str]
+from facebench.tables.definitions import COSTS, Column, Row, Table
+from facebench.tables.quotes import quotes_of
+from facebench.tables.reasons import SLOW, CellKey, absent_data
+from facebench.tables.rule import objection, training_sets
 
 
 @dataclass(frozen=True)
-class Variation:
+class Overrides:
     """One combination of the user's overrides: a base run, and dotted method settings."""
 
     base: RunSpec
@@ -33,16 +34,19 @@ class Variation:
 
 
 @dataclass(eq=False)
-class Planned:
-    """One training, with the tests that the tables want of it and the cells that wait for it."""
+class PlannedRun:
+    """One training, with the tests that the tables want of it and the cells that wait for it.
+
+    `folders` are those that may hold its records: its own, and any copy below `--records`.
+    """
 
     job: Job
-    homes: list[Path]
+    folders: list[Path]
     tests: dict[Path, Test] = field(default_factory=dict)
-    cells: list[Cell] = field(default_factory=list)
+    cells: list[CellKey] = field(default_factory=list)
 
     def evaluation(self, test: Test) -> Path | None:
-        return next((test.folder(home) for home in self.homes if is_done(test.folder(home))), None)
+        return next(filter(is_done, map(test.folder, self.folders)), None)
 
     @cached_property
     def missing(self) -> tuple[TestSpec, ...]:
@@ -50,18 +54,9 @@ class Planned:
         return tuple(test.spec for test in self.tests.values() if not self.evaluation(test))
 
     @property
-    def trained(self) -> bool:
-        return (self.job.folder / WEIGHTS_FILE).exists()
-
-
-def _check_names(table: Table) -> None:
-    """Refuse a misspelt name before anything trains for it."""
-    for row in table.rows:
-        choose(f"method in the table {table.name}", row.method, METHODS.names())
-    for column in table.columns:
-        choose(
-            f"metric in the table {table.name}", column.metric, [*CORE_METRICS, *METRICS.names()]
-        )
+    def needs_training(self) -> bool:
+        has_weights = (self.job.folder / WEIGHTS_FILE).exists()
+        return bool(self.missing) and self.job.training.kind == "trained" and not has_weights
 
 
 class Plan:
@@ -70,103 +65,145 @@ class Plan:
     def __init__(
         self,
         tables: Sequence[Table],
-        variations: Sequence[Variation],
+        combinations: Sequence[Overrides],
         records: Sequence[Path],
         slow: bool,
     ) -> None:
-        self.runs: dict[str, Planned] = {}
-        self.reasons: dict[Cell, str] = {}
-        self.failures: dict[str, None] = {}
-        self._loader, self._jobs = Loader(), dict[str, Job]()
-        self._kept = list(find_trainings(records))
-        runs = variations[0].base.runs
+        self.runs: dict[str, PlannedRun] = {}
+        self.reasons: dict[CellKey, str] = {}
+        self.failures: list[str] = []
+        runs = combinations[0].base.runs
         self.record_folders = [runs, *records] if runs.is_dir() else list(records)
-        for table in tables:
-            _check_names(table)
-        for table, variation in product(tables, variations):
-            waits = variation.base.budget.name in ("demo", "cpu") and not slow
-            for row in table.rows:
-                for column in filter(row.has, table.columns):
-                    cell = (table.name, row.label, column.title)
-                    if waits and row.method in table.slow:
-                        self.reasons[cell] = "the paper recipes run at budget=full, or with --slow"
-                    else:
-                        self._add(cell, row, column, variation)
-
-    def _add(self, cell: Cell, row: Row, column: Column, variation: Variation) -> None:
-        method = recipe(METHODS, row.method)
-        for key in row.settings:
-            require(has_setting(method, key), f"{row.method} has no setting '{key}'")
-        given = {
-            key: value for key, value in variation.settings.items() if has_setting(method, key)
+        self._loader = Loader()
+        self._jobs: dict[str, Job] = {}
+        self._records = list(find_trainings(records))
+        self._saved = {
+            folder: training.method
+            for folder, training in find_trainings(self.record_folders)
+            if training.kind == "predictions"
         }
-        method = merged(method, given | row.settings)
-        tested = recipe(DATASETS, column.dataset) | column.settings
-        spec = replace(
-            variation.base, method=method, dataset=tested, boxes=column.boxes, scheme=column.scheme
-        )
-        try:
-            wanted = TestSpec(tested, column.boxes, column.displacement)
-            test = self._loader.test(wanted, spec.budget.test_faces)
-            job = self._training(spec, column)
-        except (MissingDataError, SchemeError) as error:
-            # Without the path: reports get shared.
-            self.reasons[cell] = getattr(error, "reason", None) or str(error).partition("\n")[0]
-        except Exception as error:
-            self.reasons[cell] = f"{row.method} failed: {error}"
-            self.failures[f"{self.reasons[cell]} (see {record_failure(spec, error)})"] = None
-        else:
-            known = [*test.faces.official, *test.faces.rows_by_subset()]
-            choose(f"subset in the table {cell[0]}", column.subset, dict.fromkeys(known))
-            homes = [job.folder, *(run for run, kept in self._kept if kept.same_run(job.training))]
-            planned = self.runs.setdefault(job.training.name, Planned(job, homes))
-            planned.tests[test.folder(job.folder)] = test
-            planned.cells.append(cell)
+        for table in tables:
+            self._check_names(table)
+        for table, overrides in product(tables, combinations):
+            skip_slow = overrides.base.budget.name in ("demo", "cpu") and not slow
+            for row, column in product(table.rows, table.columns):
+                cell = (table.name, row.label, column.title)
+                if not row.has(column) or row.method not in METHODS.names():
+                    continue
+                if skip_slow and row.method in table.slow:
+                    self.reasons[cell] = SLOW
+                else:
+                    self._add(cell, row, column, overrides)
 
-    def _training(self, spec: RunSpec, column: Column) -> Job:
-        """A training on the column's first dataset that is present and suits the method."""
+    def _check_names(self, table: Table) -> None:
+        """Refuse a misspelt name before anything trains for it."""
+        quotes_of(table)
+        methods = [*METHODS.names(), *self._saved.values()]
+        metrics = [*CORE_METRICS, FOUND, *COSTS, *METRICS.names()]
+        for row in table.rows:
+            choose(f"method in the table {table.name}", row.method, methods)
+        for column in table.columns:
+            choose(f"metric in the table {table.name}", column.metric, metrics)
+
+    def _add(self, cell: CellKey, row: Row, column: Column, overrides: Overrides) -> None:
+        spec = _spec(row, column, overrides)
+        try:
+            wanted = TestSpec(spec.dataset, column.boxes, column.displacement)
+            test = self._loader.test(wanted, spec.budget.test_faces)
+            job = self._job(spec, row, column)
+        except MissingDataError as error:
+            self.reasons[cell] = absent_data(error.reason or "faces of its dataset are absent")
+            return
+        except SchemeError as error:
+            self.reasons[cell] = str(error)
+            return
+        except Exception as error:
+            self._fail([cell], spec, error, record_failure(spec, error))
+            return
+        subsets = dict.fromkeys([*test.faces.official, *test.faces.rows_by_subset()])
+        choose(f"subset in the table {cell[0]}", column.subset, subsets)
+        if cause := objection(row, column, job.training):
+            self.reasons[cell] = f"a run that {cause} does not fill it; leave out that override"
+            return
+        if job.training.name not in self.runs:
+            copies = [run for run, training in self._records if training.same_run(job.training)]
+            self.runs[job.training.name] = PlannedRun(job, [job.folder, *copies])
+        planned = self.runs[job.training.name]
+        planned.tests[test.folder(job.folder)] = test
+        planned.cells.append(cell)
+
+    def _job(self, spec: RunSpec, row: Row, column: Column) -> Job:
+        """A training on the cell's first dataset that is present and suits the method."""
         errors: list[FacebenchError] = []
-        for name in column.train or [column.dataset]:
+        for name in training_sets(row, column):
             dataset = spec.dataset if name == column.dataset else recipe(DATASETS, name)
             boxes = spec.boxes if spec.boxes in DATASETS.get(name).box_sources else None
             attempt = replace(spec, dataset=dataset, boxes=boxes)
             try:
-                job = self._jobs.get(repr(attempt)) or prepare(attempt, self._loader)
-                if column.scheme not in [scheme.name for scheme in job.training.schemes]:
-                    raise SchemeError(
-                        f"{job.training.method} does not predict scheme {column.scheme}"
-                    )
-                return self._jobs.setdefault(repr(attempt), job)
+                if repr(attempt) not in self._jobs:
+                    self._jobs[repr(attempt)] = prepare(attempt, self._loader)
             except (MissingDataError, SchemeError) as error:
                 errors.append(error)
+                continue
+            job = self._jobs[repr(attempt)]
+            if column.scheme in [scheme.name for scheme in job.training.schemes]:
+                return job
+            errors.append(SchemeError(f"{row.method} does not predict scheme {column.scheme}"))
         raise errors[-1]
 
+    def _fail(self, cells: list[CellKey], spec: RunSpec, cause: object, file: Path) -> None:
+        line = failure_line(spec, cause)
+        if file.exists():
+            reason, line = f"{line}; see failures/{file.name}", f"{line} (see {file})"
+        else:
+            reason = f"{line}; give the same command again"
+        self.reasons |= dict.fromkeys(cells, reason)
+        if line not in self.failures:
+            self.failures.append(line)
+
     def finish(self) -> list[Path]:
-        """After the sweep: the evaluations that exist. Those that do not become failures."""
+        """After the sweep: the evaluations that exist. Tests that do not become failures."""
         found: list[Path] = []
         for planned in self.runs.values():
+            job = planned.job
             folders = [planned.evaluation(test) for test in planned.tests.values()]
-            found += filter(None, folders)
             if None in folders:
-                file = failure_file(planned.job.spec)
+                file = failure_file(job.spec)
                 cause = file.read_text(encoding="utf-8") if file.exists() else "it did not finish"
-                reason = failure_line(planned.job.spec, cause)
-                self.failures[reason + f" (see {file})" * file.exists()] = None
-                self.reasons |= dict.fromkeys(planned.cells, reason)
+                self._fail(planned.cells, job.spec, cause, file)
+            if job.data and job.data.validation:
+                folders.append(planned.evaluation(job.data.validation))
+            found += [folder for folder in folders if folder is not None]
         return found
 
     def saved_predictions(self, own: Sequence[Result]) -> tuple[list[Result], list[str]]:
         """Predictions made elsewhere, and a message for those on other labels than `own` runs."""
-        protocols = [result.score.protocol for result in own]
-        labels = {(p.dataset, p.scheme, p.subset): p.labels for p in protocols}
-        saved = [
-            run for run, found in find_trainings(self.record_folders) if found.kind == "predictions"
-        ]
+
+        def faces_of(result: Result) -> tuple[str, str, str]:
+            protocol = result.score.protocol
+            return protocol.dataset, protocol.scheme, protocol.subset
+
+        labels = {faces_of(result): result.score.protocol.labels for result in own}
         fitting, unfit = [], set()
-        for result in collect(saved)[0]:
-            p, training = result.score.protocol, result.training
-            if labels.get((p.dataset, p.scheme, p.subset), p.labels) == p.labels:
+        for result in collect(self._saved)[0]:
+            protocol = result.score.protocol
+            if labels.get(faces_of(result), protocol.labels) == protocol.labels:
                 fitting.append(result)
             else:
-                unfit.add(f"{training.method} on {p.dataset} {p.subset}")
+                unfit.add(f"{result.training.method} on {protocol.dataset} {protocol.subset}")
         return fitting, [f"{name}: its faces or labels differ" for name in sorted(unfit)]
+
+
+def _spec(row: Row, column: Column, overrides: Overrides) -> RunSpec:
+    """A cell's run, on the dataset that it is tested on."""
+    method = recipe(METHODS, row.method)
+    for key in row.settings:
+        require(has_setting(method, key), f"{row.method} has no setting '{key}'")
+    given = {key: value for key, value in overrides.settings.items() if has_setting(method, key)}
+    return replace(
+        overrides.base,
+        method=merged(method, given | row.settings),
+        dataset=recipe(DATASETS, column.dataset) | column.settings,
+        boxes=column.boxes,
+        scheme=column.scheme,
+    )

@@ -1,8 +1,8 @@
-import csv
 import shutil
 
 import pytest
 from helpers import doc_block, write_menpo, write_synthetic_cofw
+from reports import SYNTHETIC, read_csv, write_table
 
 from facebench import load_dataset
 from facebench.formats.predictions import write_predictions
@@ -10,8 +10,7 @@ from facebench.registry import METHODS
 
 
 def cells(path):
-    with path.open(encoding="utf-8") as file:
-        return {(r["row"], r["column"]): r for r in csv.DictReader(file) if r["source"] != "quoted"}
+    return {(r["row"], r["column"]): r for r in read_csv(path) if r["source"] != "quoted"}
 
 
 def test_absent_datasets_are_not_run_and_stand_ins_fill_their_cells(w300, cli, tmp_path):
@@ -23,7 +22,7 @@ def test_absent_datasets_are_not_run_and_stand_ins_fill_their_cells(w300, cli, t
         "COFW mean",
         "COFW failure",
     }
-    assert "Not run: the dataset cofw is absent" in (tables / "mcnet_1.md").read_text()
+    assert "the dataset cofw is absent; put it" in (tables / "mcnet_1.md").read_text()
     assert not any(
         cell["difference"] for cell in first.values()
     )  # A few faces are not the paper's test.
@@ -32,7 +31,7 @@ def test_absent_datasets_are_not_run_and_stand_ins_fill_their_cells(w300, cli, t
         "300w",
         "300w_lifted",
     }
-    assert "Ours, inter-pupil" in (tables / "madcl_1.md").read_text()
+    assert "inter-pupil rows only" in (tables / "madcl_1_details.md").read_text()
 
     again = cli(*words).out
     assert "0 to train" in again and "step " not in again
@@ -50,7 +49,7 @@ def test_absent_datasets_are_not_run_and_stand_ins_fill_their_cells(w300, cli, t
 
 def test_every_table_can_be_planned_and_slow_recipes_wait_to_be_asked_for(cli):
     plan = cli("reproduce", "dataset=synthetic", "--plan").out
-    assert "the paper recipes run at budget=full" in plan and "mcnet_paper" not in plan
+    assert "only at budget=full or with --slow" in plan and "mcnet_paper" not in plan
     assert "mcnet_paper" in cli("reproduce", "mcnet_1", "dataset=synthetic", "--plan", "--slow").out
 
 
@@ -89,7 +88,7 @@ def test_the_docs_method_joins_the_leaderboard_and_a_broken_one_sinks_nothing(
     assert (
         table["tiny", "Full"]["source"] == "ours" and "synthetic" in table["tiny", "Full"]["notes"]
     )
-    assert "tiny: NME" in (tmp_path / "report/figures/leaderboard-ced-Full.svg").read_text()
+    assert "tiny (" in (tmp_path / "report/figures/leaderboard-ced-Full.svg").read_text()
     assert (
         "oops" in table["broken", "Full"]["notes"] and "broken, seed 0, failed: oops" in shown.err
     )
@@ -100,7 +99,7 @@ def test_the_docs_method_joins_the_leaderboard_and_a_broken_one_sinks_nothing(
 @pytest.mark.parametrize(
     ("word", "message"),
     [
-        ("mcnet_9", "choose from: mcnet_1"),
+        ("mcnet_9", "mcnet_1, mcnet_2"),
         ("boxes=detector", "set by the tables"),
         ("method.stepz=1", "no method has"),
         ("sede=1", "sede"),
@@ -145,3 +144,26 @@ def test_saved_predictions_on_other_faces_do_not_displace_the_planned_runs(
     assert "left out" not in cli("reproduce", "own.yaml", "budget=cpu").err
     table = cells(tmp_path / "report/tables/own.csv")
     assert table["M", "A"]["protocol"] == table["Theirs", "A"]["protocol"]
+
+
+def test_report_shows_the_cells_that_reproduce_planned(cli, tmp_path):
+    write_table(
+        SYNTHETIC + "columns: [{title: NME}, {title: Minutes, metric: training_time}]\n"
+        "rows: [{label: M, method: mean_shape, settings: {crop: {size: 20}}}]"
+    )
+    cli("run", "method=mean_shape", "dataset=synthetic", "budget=smoke")
+    cli("reproduce", "tables/mine.yaml", "budget=smoke", "--out", "planned")
+    cli("report", "--tables", "tables")
+    planned = cells(tmp_path / "planned/tables/mine.csv")
+    assert planned["M", "NME"]["source"] == "ours"
+    assert cells(tmp_path / "report/tables/mine.csv") == planned
+
+
+def test_no_run_is_planned_for_a_row_that_it_could_not_fill(cli):
+    write_table(
+        SYNTHETIC + "columns: [{title: NME}]\nrows: [{label: M, method: swift, published: P}]\n"
+        "published: {source: a paper, columns: [NME], rows: [{name: P, values: [3]}]}"
+    )
+    mix = "mix=[{dataset:{name:synthetic}}]"
+    plan = cli("reproduce", "tables/mine.yaml", "budget=smoke", mix, "--plan").out
+    assert "0 runs" in plan and "other data than the paper's" in plan

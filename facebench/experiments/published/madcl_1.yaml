@@ -1,5 +1,6 @@
 source: Table 1 of Zhu et al., ICIP 2019
 normalizer: inter_ocular # As the paper declares. Several rows are not.
+datasets: [300w]
 columns: [Challenging, Common, Full]
 means: {Full: {Challenging: 135, Common: 554}}
 overlap: {column: Challenging, table: mcnet_2, there: IBUG}

@@ -1,5 +1,6 @@
 source: Table 1 of Shao et al., ICME 2017
 normalizer: inter_pupil
+datasets: [cofw, 300w]
 columns: [COFW mean, COFW failure, IBUG mean, IBUG failure]
 rows:
   - {name: Basic, values: [6.26, 3.16, 9.23, 33.33]}

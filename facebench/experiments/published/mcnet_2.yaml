@@ -1,9 +1,10 @@
 source: Table 2 of Shao et al., ICME 2017
 normalizer: inter_pupil
+datasets: [cofw, 300w]
 columns: [COFW, IBUG]
 rows:
-  - {name: ESR, values: [11.2, 17.00], remark: both taken there from the TCDCN paper}
-  - {name: SDM, values: [11.14, 15.40], remark: both taken there from the TCDCN paper}
+  - {name: ESR, values: [11.2, 17.00], remark: taken there from the TCDCN paper}
+  - {name: SDM, values: [11.14, 15.40], remark: taken there from the TCDCN paper}
   - {name: RCPR, values: [8.5, 17.26], remark: IBUG taken there from the TCDCN paper}
   - {name: LBF, values: [null, 11.98]}
   - {name: CFSS, values: [null, 9.98]}

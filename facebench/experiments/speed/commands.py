@@ -67,9 +67,8 @@ def commands(bench: Bench) -> Iterator[Row]:
             copy, replace(read_training(kept), code=f"{n // 5:06}", seed=n % 5).identified()
         )
     for name, folder in (("1 run", runs), (f"{count} runs", many)):
-        yield Row(
-            f"report, {name}", f"{process('report', folder, '--out', folder / 'report')[0]:.1f} s"
-        )
+        seconds, _ = process("report", folder, "--out", folder / "report")
+        yield Row(f"report, {name}", f"{seconds:.1f} s")
 
 
 def growth(bench: Bench) -> Iterator[Row]:

@@ -3,11 +3,11 @@ title: "Ablations: MCNet's multi-center step, MADCL's LSTM and ActionNet, and th
 about: Each method is tested under its own paper's protocol, so the two groups of columns do not compare.
 protocol: {dataset: 300w, train: [300w, menpo3d, 300w_lifted]}
 columns:
-  - {title: "IBUG, inter-pupil", boxes: ground_truth, normalizer: inter_pupil, subset: challenging}
-  - {title: "Full, inter-pupil", boxes: ground_truth, normalizer: inter_pupil}
-  - {title: "Challenging, inter-ocular", boxes: detector, normalizer: inter_ocular, subset: challenging}
-  - {title: "Common, inter-ocular", boxes: detector, normalizer: inter_ocular, subset: common}
-  - {title: "Full, inter-ocular", boxes: detector, normalizer: inter_ocular}
+  - {title: "IBUG, inter-pupil", group: Inter-pupil, header: IBUG, boxes: ground_truth, normalizer: inter_pupil, subset: challenging}
+  - {title: "Full, inter-pupil", group: Inter-pupil, header: Full, boxes: ground_truth, normalizer: inter_pupil}
+  - {title: "Challenging, inter-ocular", group: Inter-ocular, header: Challenging, boxes: detector, normalizer: inter_ocular, subset: challenging}
+  - {title: "Common, inter-ocular", group: Inter-ocular, header: Common, boxes: detector, normalizer: inter_ocular, subset: common}
+  - {title: "Full, inter-ocular", group: Inter-ocular, header: Full, boxes: detector, normalizer: inter_ocular}
 rows:
   - {label: MCNet, method: mcnet, columns: &mcnet ["IBUG, inter-pupil", "Full, inter-pupil"]}
   - {label: "MCNet, basic", method: mcnet, variant: basic, against: MCNet, columns: *mcnet}
@@ -22,3 +22,8 @@ rows:
   - {label: "MADCL, no ActionNet", method: madcl, settings: {action_net: false}, against: MADCL, columns: *madcl}
   - {label: "MADCL, neither", method: madcl, settings: {lstm: false, action_net: false}, against: MADCL, columns: *madcl}
   - {label: "MADCL, paper recipe", method: madcl_paper, against: MADCL, columns: *madcl}
+curves:
+  - column: Full, inter-ocular
+    rows: [MADCL, "MADCL, no LSTM", "MADCL, no ActionNet", "MADCL, neither"]
+    range: [1, 7]
+slow: [mcnet_paper, madcl_paper]

@@ -6,9 +6,10 @@ columns:
   - {title: Common, subset: common}
   - {title: Full}
 rows:
-  - {label: "MADCL without the LSTM, paper recipe", method: madcl_paper, settings: {lstm: false}, published: MADCL (w/o CM)}
+  - {label: "MADCL w/o LSTM, paper recipe", method: madcl_paper, settings: {lstm: false}, published: MADCL (w/o CM)}
   - {label: "MADCL, paper recipe", method: madcl_paper, published: MADCL}
-  - {label: "MADCL without the LSTM, default recipe", method: madcl, settings: {lstm: false}, published: MADCL (w/o CM)}
-  - {label: "MADCL, default recipe", method: madcl, published: MADCL}
+  - {label: MADCL w/o LSTM, method: madcl, settings: {lstm: false}, published: MADCL (w/o CM)}
+  - {label: MADCL, method: madcl, published: MADCL}
 published: madcl_2
 curves: [Full]
+slow: [madcl_paper]

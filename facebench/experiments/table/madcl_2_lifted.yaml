@@ -9,8 +9,9 @@ columns:
   - {title: Common, subset: common}
   - {title: Full}
 rows:
-  - {label: "MADCL without the LSTM, paper recipe", method: madcl_paper, settings: {lstm: false}}
+  - {label: "MADCL w/o LSTM, paper recipe", method: madcl_paper, settings: {lstm: false}}
   - {label: "MADCL, paper recipe", method: madcl_paper}
-  - {label: "MADCL without the LSTM, default recipe", method: madcl, settings: {lstm: false}}
-  - {label: "MADCL, default recipe", method: madcl}
+  - {label: MADCL w/o LSTM, method: madcl, settings: {lstm: false}}
+  - {label: MADCL, method: madcl}
 curves: [Full]
+slow: [madcl_paper]

@@ -8,6 +8,7 @@ rows:
   - {label: SDM, method: sdm, published: SDM}
   - {label: CFT, method: cft, published: CFT}
   - {label: "MCNet, paper recipe", method: mcnet_paper, published: MCNet}
-  - {label: "MCNet, default recipe", method: mcnet, published: MCNet}
+  - {label: MCNet, method: mcnet, published: MCNet}
 published: mcnet_2
-curves: [COFW, IBUG]
+curves: [COFW, {column: IBUG, range: [4, 20]}]
+slow: [mcnet_paper]
