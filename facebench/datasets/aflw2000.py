@@ -1,6 +1,7 @@
 """AFLW2000-3D (Zhu et al.): 68 projected 3D points on faces of every yaw."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from facebench.errors import FacebenchError
 from facebench.files import entries, locate, reading
 from facebench.formats.images import ImageFile
 from facebench.formats.matlab import read_variables
-from facebench.formats.pts import pair_files
+from facebench.formats.pts import images_by_stem, pair_files
 from facebench.notes import Note
 from facebench.schemes import PROJECTED_68
 
@@ -33,9 +34,11 @@ class AFLW2000(Dataset):
         "imageNNNNN.jpg and .mat files. Name it with --root, or make it $FACEBENCH_DATA/aflw2000."
     )
 
+    def _files(self) -> list[Path]:
+        return entries(locate(self.folder, "AFLW2000")) or entries(self.folder)
+
     def read(self, split: str, boxes: str | None) -> Iterator[Face]:
-        files = entries(locate(self.folder, "AFLW2000")) or entries(self.folder)
-        for label, image in pair_files(files, label_suffix=".mat"):
+        for label, image in pair_files(self._files(), label_suffix=".mat"):
             with self.one_face():
                 if label is not None:
                     yield _face(label, image)
@@ -43,9 +46,9 @@ class AFLW2000(Dataset):
                     raise FacebenchError(f"{image}: its .mat file is missing")
 
     def notes(self, faces: Faces) -> tuple[Note, ...]:
-        for image in faces.images:
-            with self.one_face():
-                if isinstance(image, ImageFile) and image.size() != IMAGE_SIZE:
+        for image in images_by_stem(self._files()).values():
+            with suppress(FacebenchError):  # Whatever needs its pixels names a damaged image.
+                if ImageFile(image, upright=False).size() != IMAGE_SIZE:
                     return (Note("reduced_copy"),)
         return ()
 

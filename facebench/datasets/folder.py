@@ -3,7 +3,7 @@
 import warnings
 import zlib
 from collections.abc import Iterator
-from fnmatch import fnmatch
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
 
@@ -57,16 +57,17 @@ class Folder(Dataset):
 
     @cached_property
     def _label_files(self) -> list[File]:
-        files = []
-        for file in self._reader.layout.files:
+        files, listed = [], self._reader.layout.files
+        records = {file.folders for file in listed if file.stem == "evaluation"}
+        for file in listed:
             if file.suffix in IMAGE_SUFFIXES:
                 continue
-            if file.suffix not in READERS:
+            if file.folders in records and "evaluations" in file.folders:
+                self._reader.leave_out("records of runs", file.path)
+            elif file.suffix not in READERS:
                 kind = OTHER_KINDS.get(file.suffix, "neither images nor labels that we read")
                 self._reader.leave_out(kind, file.path)
-            elif self.label_files == "*" or fnmatch(
-                file.path.relative_to(self.folder).as_posix(), self.label_files
-            ):
+            elif fnmatchcase("/".join((*file.folders, file.path.name)), self.label_files):
                 files.append(file)
             else:
                 self._reader.leave_out("outside label_files", file.path)
@@ -141,7 +142,7 @@ class Folder(Dataset):
 
         labels.sort(key=lambda label: label.name + label.suffix)
         photos = [label.name.removesuffix("_mirror") for label in labels]
-        images = [ImageFile(x.image.path, self.upright) if x.image else None for x in labels]
+        images = [self._image(label) for label in labels]
         if share is not None or (split == "train" and boxes is not None):
             photos = merge_photos(photos, images)
         scheme = self.schemes()[0]
@@ -164,6 +165,9 @@ class Folder(Dataset):
                 source=label,
                 tags=label.tags,
             )
+
+    def _image(self, label: Label) -> ImageFile | None:
+        return None if label.image is None else ImageFile(label.image.path, self.upright)
 
     def _nothing_to_read(self) -> MissingDataError:
         lines = [f"{self.folder}: it holds no labels. facebench reads {READABLE}"]

@@ -7,7 +7,7 @@ import numpy as np
 from facebench.datasets.faces import Faces
 from facebench.datasets.synthetic.head import frontal_labels
 from facebench.errors import some
-from facebench.geometry import Array, extent
+from facebench.geometry import Array
 from facebench.schemes import NEAREST_68_OF_98, PROJECTED_68, Scheme
 
 MIRRORED = 0.25
@@ -15,6 +15,8 @@ MIRRORED = 0.25
 LEAST_FIT = 0.4
 """The share of a face's spread that some view of the usual shape must explain."""
 LEAST_POINTS = 4
+LEAST_OF_A_PART = 8
+"""A few points that are left of a turned face may lie any way round."""
 AT_ONCE = 2048
 NEAREST_19_OF_68 = [17, 19, 21, 22, 24, 26, 36, 37, 39, 42, 44, 45, 31, 30, 35, 48, 62, 54, 8]
 
@@ -63,7 +65,8 @@ def _fits(points: Array, usual: Array) -> tuple[Array, Array, Array]:
         overlap = (target * target).sum(-1)
         affine = abs(plain) ** 2 + abs(reflected - overlap * plain) ** 2 / (1 - abs(overlap) ** 2)
         fits = np.stack([abs(plain) ** 2, abs(reflected) ** 2, affine])
-    fits[:, (count[..., 0] < LEAST_POINTS) | ~np.isfinite(fits).all(0)] = 0
+    needed = np.clip(np.isfinite(target).sum(-1), LEAST_POINTS, LEAST_OF_A_PART)
+    fits[:, (count[..., 0] < needed) | ~np.isfinite(fits).all(0)] = 0
     return fits[0], fits[1], fits[2]
 
 
@@ -105,11 +108,17 @@ def without_placeholders(points: Array) -> Array:
     marked = (points == 0).all(1) | (points == -1).all(1)
     negative = (points < 0).all(1) & ~marked
     rest = points[~marked & ~negative]
-    # The rest of a face that reaches round the image's corner touches a border too.
-    reaches_corner = False
-    if len(rest) and rest.min() <= 0:
-        low, high = extent(rest).reshape(2, 2)
-        reaches_corner = (points[negative] > low - (high - low)).all()
-    if not reaches_corner:
+    if negative.any() and not _adjoins(points[negative], rest):
         marked |= negative
     return np.where(marked[:, None], np.nan, points)
+
+
+def _adjoins(outside: Array, rest: Array) -> bool:
+    """Whether some points lie as close to a face at the image's border as its own points do."""
+    if len(rest) < 2 or rest.min() > 0:
+        return False
+    from scipy.spatial import KDTree
+
+    tree = KDTree(rest)
+    widest_gap = tree.query(rest, k=2)[0].max()
+    return bool(tree.query(outside)[0].min() < 2 * widest_gap)

@@ -20,14 +20,19 @@ def coco_entries(content: dict[str, Any]) -> Iterator[Entry]:
         yield _entry(annotation, images[annotation["image_id"]], str(annotation.get("id", number)))
 
 
+def _is_true(flag: object) -> bool:
+    """Some converters write every value as text."""
+    return str(flag).lower() in ("1", "1.0", "true")
+
+
 def _entry(annotation: dict[str, Any], image: dict[str, Any], key: str) -> Entry:
     name = image["file_name"]
     whole_body = "face_kpts" in annotation
     values = annotation.get("face_kpts" if whole_body else "keypoints")
     box = annotation.get("face_box" if whole_body else "bbox")
-    if annotation.get("iscrowd"):
+    if _is_true(annotation.get("iscrowd")):
         return Entry(name, NO_POINTS, key, left_out="crowds")
-    if whole_body and not annotation.get("face_valid", True):
+    if whole_body and not _is_true(annotation.get("face_valid", True)):
         return Entry(name, NO_POINTS, key, left_out="entries with face_valid: false")
     if values is None:
         return Entry(name, NO_POINTS, key)

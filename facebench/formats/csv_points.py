@@ -107,7 +107,8 @@ def _numbers(cells: list[str]) -> Array:
         return np.array(cells, float).reshape(-1, 2)
     except ValueError:
         pairs = np.char.strip(np.array(cells)).reshape(-1, 2)
-        return np.where((pairs == "").all(1, keepdims=True), "nan", pairs).astype(float)
+        filled = np.where((pairs == "").all(1, keepdims=True), "nan", pairs)
+        return np.array(filled.tolist(), float)
 
 
 def read_csv(path: Path) -> Iterator[Entry]:

@@ -46,7 +46,7 @@ def _is_numbers(value: Any) -> bool:
     if not isinstance(value, list) or not value:
         return isinstance(value, np.ndarray)
     if isinstance(value[0], list):
-        return bool(value[0]) and not isinstance(value[0][0], str | dict)
+        return bool(value[0]) and not isinstance(value[0][0], dict)
     return len(value) >= 4 and not isinstance(value[0], str | dict)
 
 

@@ -54,6 +54,8 @@ def read_entries(path: Path) -> list[Entry]:
     with reading(path, "landmarks", MAX_JSON_BYTES if suffix == ".json" else MAX_BYTES):
         if suffix in OTHER_KINDS:
             raise OtherKindError(path, OTHER_KINDS[suffix])
+        if path.is_file() and path.stat().st_size == 0:
+            raise NoPointsError(path)
         for entry in READERS.get(suffix, read_csv)(path):
             entries.append(entry)
             points += len(entry.points)

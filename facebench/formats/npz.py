@@ -30,7 +30,7 @@ def read_npz(path: Path) -> Iterator[Entry]:
             return
         key = next((named[name] for name in POINT_NAMES if name in named), None)
         if key is None:
-            raise ValueError("it has no 'points'")
+            raise OtherKindError(path, "a .npz without 'points'")
         ids, points = arrays[named["ids"]].astype(str).tolist(), arrays[key]
     if len(ids) != len(points):
         raise ValueError(f"it has {len(ids)} ids and {len(points)} sets of points")

@@ -155,6 +155,12 @@ def test_placeholders_are_unlabelled_points(root, mark):
     assert np.flatnonzero(~load(images=False).labelled("68")).tolist() == [*range(48, 56)]
 
 
+def test_negated_points_are_found_in_a_tight_crop_too():
+    points = shape(0) - shape(0).min(0) - 0.5
+    points[48:56] *= -1
+    assert np.flatnonzero(np.isnan(without_placeholders(points)[:, 0])).tolist() == [*range(48, 56)]
+
+
 def test_a_face_that_the_corner_cuts_keeps_its_points():
     points = shape(0) - shape(0)[30] + 0.5
     assert (points < 0).all(1).sum() > 5
@@ -232,3 +238,10 @@ def test_copies_never_part_between_training_and_validation(root):
     shutil.copytree(root / "train", root / "train_again")
     kept, held = load("train").hold_out(0.5)
     assert len(held) == 8 and not set(kept.picture_keys) & set(held.picture_keys)
+
+
+def test_runs_that_lie_in_the_folder_are_no_labels(root, cli):
+    put_faces(root, "train/a", "train/b", "train/c", "test/d")
+    before = ids_by_split()
+    cli("run", "method=mean_shape", "dataset=folder", "dataset.root=faces", "runs=faces/runs")
+    assert ids_by_split() == before

@@ -106,3 +106,11 @@ with writing(pathlib.Path("a.npy")) as partial:
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert f"[Errno {errno.EFBIG}] the file-size limit" in done.stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["coco.json", "records.json", "mapping.json"])
+def test_numbers_that_json_holds_as_text_are_read(tmp_path, name):
+    text = WRITERS[name]({"a.jpg": shape(0)}).replace('"image_id"', '"iscrowd": 0, "image_id"')
+    as_text = json.dumps(json.loads(text, parse_float=str, parse_int=str))
+    ((_, points),) = read_predictions(put(tmp_path / name, as_text))
+    assert np.array_equal(points, shape(0))
