@@ -5,6 +5,7 @@ import pytest
 from helpers import noisy_predictions
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.text import Text
 
 from facebench import FacebenchError, compare, load_dataset, plot_ced, score
 from facebench.evaluation.bootstrap import mean_interval
@@ -90,7 +91,7 @@ def test_scores_of_different_protocols_are_never_compared():
     first = scored(1, 0)
     with pytest.raises(FacebenchError, match="differ in normalizer"):
         compare(first.get(), first.get(normalizer="box"))
-    with pytest.raises(FacebenchError, match="differ in boxes"):
+    with pytest.raises(FacebenchError, match="which boxes"):
         plot_ced({"a": first, "b": scored(1, 0, boxes="detector")})
 
 
@@ -98,6 +99,6 @@ def test_the_notebook_interface():
     faces = load_dataset("synthetic")
     result = score(faces.points["84"] + 0.25, "synthetic", ids=faces.ids)
     assert result.get("challenging").protocol.scheme == "84"
-    axes = plot_ced({"mine": result}).axes[0]
-    assert "inter-ocular" in axes.get_xlabel().replace("\n", " ")
-    assert axes.get_title("left") == "synthetic"
+    figure = plot_ced({"mine": result})
+    words = " ".join(text.get_text() for text in figure.findobj(Text))
+    assert "inter-ocular" in words and "synthetic" in words
