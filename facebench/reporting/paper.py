@@ -38,6 +38,7 @@ def paper_grid(filled: ResultTable) -> Grid:
     """Rows and columns that would be empty are left out, and so are rows with no name."""
     quotes = [quote for quote in filled.quotes if not quote.row.unnamed]
     columns = [column for column in filled.table.columns if _has_figures(filled, quotes, column)]
+    columns = columns or list(filled.table.columns)
     best = {column.title: _best(filled, quotes, column) for column in columns}
     shared = shared_remarks(filled)
     marks = Marks()

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from facebench.datasets.base import open_dataset
-from facebench.engine.score import score_file
+from facebench.engine.score import is_record, score_file
 from facebench.errors import FacebenchError, choose, require
 from facebench.evaluation.comparison import require_same_protocol
 from facebench.evaluation.scores import UNKNOWN_BOXES, Scores
 from facebench.geometry import Array
-from facebench.records.evaluation import EVALUATION_FILE, PREDICTIONS_FILE, Result, read_points
+from facebench.records.evaluation import PREDICTIONS_FILE, Result, read_points
 from facebench.records.store import recorded_test
-from facebench.records.training import DEFAULT_VARIANT, TRAINING_FILE, Training
+from facebench.records.training import DEFAULT_VARIANT, Training
 from facebench.reporting.average import Average, distinct_labels
 from facebench.reporting.frame import average_seeds, results_frame
 from facebench.reporting.rankings import Entry
@@ -52,8 +52,8 @@ class Sources:
         averages.sort(key=lambda average: order.index(average.first.model))
         if len({average.protocol.boxes == UNKNOWN_BOXES for average in averages}) > 1:
             raise FacebenchError(
-                "say which boxes the outside predictions were made from (--boxes); they join only "
-                "runs on the same kind"
+                "these scores differ in boxes; say which the outside predictions were made from "
+                "(--boxes)"
             )
         require_same_protocol([average.first.score for average in averages])
         labels = [names.get(average.first.model, average.label) for average in averages]
@@ -61,7 +61,7 @@ class Sources:
         return list(zip(labels, averages, strict=True))
 
     def _read(self, given: Sequence[Given]) -> list[list[Result]]:
-        runs = {s: recorded_test(s) for _, s in given if isinstance(s, Path) and _is_record(s)}
+        runs = {s: recorded_test(s) for _, s in given if isinstance(s, Path) and is_record(s)}
         files = [source for _, source in given if isinstance(source, Path) and source not in runs]
         require(len(self.origins) in (0, 1, len(files)), "give one origin, or one for each file")
         if self.dataset is None and runs:
@@ -82,7 +82,10 @@ class Sources:
         if self.dataset is None:
             raise FacebenchError(f"{file} is not a run, so say which dataset it is of (--dataset)")
         origin = self.origins[index % len(self.origins)] if self.origins else None
-        return score_file(file, open_dataset(**self.dataset), origin, self.boxes)
+        try:
+            return score_file(file, open_dataset(**self.dataset), origin, self.boxes)
+        except FacebenchError as error:
+            raise FacebenchError(f"{file}: {str(error).removeprefix(f'{file}: ')}") from None
 
     def _as_results(self, name: str, scores: Scores) -> list[Result]:
         code = str(len(self._outside) + 1)
@@ -111,12 +114,6 @@ class Sources:
         if scores := self._outside.get(average.training.code):
             return dict(zip(scores.ids, scores.points, strict=True))
         return read_points(average.first.folder, average.first.output)[1]
-
-
-def _is_record(path: Path) -> bool:
-    if path.name == PREDICTIONS_FILE:
-        path = path.parent
-    return (path / TRAINING_FILE).exists() or (path / EVALUATION_FILE).exists()
 
 
 def _dataset_of(result: Result) -> dict[str, Any]:

@@ -88,12 +88,9 @@ class Plan:
             skip_slow = overrides.base.budget.name in ("demo", "cpu") and not slow
             for row, column in product(table.rows, table.columns):
                 cell = (table.name, row.label, column.title)
-                if not row.has(column) or row.method not in METHODS.names():
-                    continue
-                if skip_slow and row.method in table.slow:
-                    self.reasons[cell] = SLOW
-                else:
-                    self._add(cell, row, column, overrides)
+                if row.has(column) and row.method in METHODS.names():
+                    only_if_done = skip_slow and row.method in table.slow
+                    self._add(cell, row, column, _spec(row, column, overrides), only_if_done)
 
     def _check_names(self, table: Table) -> None:
         """Refuse a misspelt name before anything trains for it."""
@@ -105,8 +102,9 @@ class Plan:
         for column in table.columns:
             choose(f"metric in the table {table.name}", column.metric, metrics)
 
-    def _add(self, cell: CellKey, row: Row, column: Column, overrides: Overrides) -> None:
-        spec = _spec(row, column, overrides)
+    def _add(
+        self, cell: CellKey, row: Row, column: Column, spec: RunSpec, only_if_done: bool
+    ) -> None:
         try:
             wanted = TestSpec(spec.dataset, column.boxes, column.displacement)
             test = self._loader.test(wanted, spec.budget.test_faces)
@@ -125,10 +123,12 @@ class Plan:
         if cause := objection(row, column, job.training):
             self.reasons[cell] = f"a run that {cause} does not fill it; leave out that override"
             return
-        if job.training.name not in self.runs:
-            copies = [run for run, training in self._records if training.same_run(job.training)]
-            self.runs[job.training.name] = PlannedRun(job, [job.folder, *copies])
-        planned = self.runs[job.training.name]
+        copies = [run for run, training in self._records if training.same_run(job.training)]
+        planned = self.runs.get(job.training.name) or PlannedRun(job, [job.folder, *copies])
+        if only_if_done and not planned.evaluation(test):
+            self.reasons[cell] = SLOW
+            return
+        self.runs[job.training.name] = planned
         planned.tests[test.folder(job.folder)] = test
         planned.cells.append(cell)
 

@@ -175,3 +175,17 @@ def test_the_committed_report_is_that_of_the_committed_records():
     assert {f"tables/{name}" for name in files_in(ROOT / "results/tables")} <= files.keys()
     drawn = {Path(name).stem for name in files_in(ROOT / "results/figures")}
     assert drawn == {drawing.name for drawing in report.drawings()}
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_model_that_found_no_face_is_ranked_last(cli):
+    for seed in (0, 1):
+        record("blind", 1, seed=seed, test={"missed": 150})
+    record("swift", 3)
+    write_table(TABLE + CURVES + "plots: [error_map]")
+    cli("report", "--tables", "tables")
+    cells = read_csv("report/tables/mine.csv")[::2]
+    assert [(cell["row"], cell["found"]) for cell in cells] == [
+        ("swift", "100.0"),
+        ("blind", "0.0"),
+    ]

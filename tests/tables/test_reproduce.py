@@ -167,3 +167,13 @@ def test_no_run_is_planned_for_a_row_that_it_could_not_fill(cli):
     mix = "mix=[{dataset:{name:synthetic}}]"
     plan = cli("reproduce", "tables/mine.yaml", "budget=smoke", mix, "--plan").out
     assert "0 runs" in plan and "other data than the paper's" in plan
+
+
+def test_a_slow_method_that_is_done_fills_its_row(cli, tmp_path):
+    rows = "rows: [{label: M, method: mean_shape}]\nslow: [mean_shape]"
+    write_table(SYNTHETIC + "columns: [{title: NME}]\n" + rows)
+    assert "0 runs" in cli("reproduce", "tables/mine.yaml").out
+    assert "--slow" in cells(tmp_path / "report/tables/mine.csv")["M", "NME"]["notes"]
+    cli("run", "method=mean_shape", "dataset=synthetic")
+    assert "1 runs, 0 to train" in cli("reproduce", "tables/mine.yaml").out
+    assert cells(tmp_path / "report/tables/mine.csv")["M", "NME"]["source"] == "ours"
