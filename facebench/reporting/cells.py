@@ -26,7 +26,7 @@ class Records:
     failures: Sequence[Failure] = ()
 
 
-@dataclass
+@dataclass(eq=False)
 class Line:
     """A row of ours at one budget and one value of its free settings, with its cells by column.
 
@@ -119,7 +119,9 @@ def fill(table: Table, records: Records) -> ResultTable:
                 missing[row.label, column.title] = why
 
     lines = [line for row in rows for line in _lines(table, row, fitting[row.label])]
-    labels = distinct_labels([ln.label for ln in lines], [ln.first.training for ln in lines])
+    labels = distinct_labels(
+        [line.label for line in lines], [line.first.training for line in lines]
+    )
     for line, label in zip(lines, labels, strict=True):
         line.label = label
     filled = ResultTable(table, quotes_of(table), lines, protocols, missing, records.threshold)
@@ -178,7 +180,7 @@ def _lines(table: Table, row: Row, fitting: dict[str, list[Average]]) -> list[Li
             line = Line(row, f"{row.label} ({free})" if free else row.label)
             lines.setdefault((training.budget, free), line).cells.setdefault(title, average)
     ordered = sorted(
-        lines.values(), key=lambda ln: (ln.first.training.budget, ln.first.preference())
+        lines.values(), key=lambda line: (line.first.training.budget, line.first.preference())
     )
     budgets = set()
     for line in ordered:
@@ -210,8 +212,8 @@ def _ranked(filled: ResultTable) -> ResultTable:
         if line.competes:
             value = filled.figure(line, first)[0]
             rank = math.inf if math.isnan(value) else sign * value
-        ranks[id(line)] = rank
-    return replace(filled, lines=sorted(filled.lines, key=lambda line: ranks[id(line)]))
+        ranks[line] = rank
+    return replace(filled, lines=sorted(filled.lines, key=lambda line: ranks[line]))
 
 
 def _why_empty(

@@ -15,6 +15,7 @@ from facebench.reporting.paper import heading, paper_grid, shown
 from facebench.schemes import NORMALIZERS
 from facebench.tables.definitions import COSTS, THRESHOLDED, Column
 from facebench.tables.published import audit
+from facebench.tables.reasons import unmeasured
 
 CSV_COLUMNS = [
     *("row", "column", "metric", "source", "value", "sd", "low", "high", "seeds", "budget"),
@@ -24,11 +25,17 @@ CSV_COLUMNS = [
 
 
 def not_run(filled: ResultTable) -> list[str]:
-    """A sentence for each reason, with the rows that it holds for."""
+    """A sentence for each reason why cells are empty, with the rows that it holds for."""
     labels: dict[str, dict[str, None]] = defaultdict(dict)
     for (label, _), reason in filled.missing.items():
         labels[reason][label] = None
-    return [f"Not run ({'; '.join(rows)}): {reason}" for reason, rows in labels.items()]
+    sentences = [f"Not run ({'; '.join(rows)}): {reason}" for reason, rows in labels.items()]
+    for column in filled.table.columns:
+        lines = [line for line, _ in filled.entries(column.title)]
+        lacking = [line.label for line in lines if math.isnan(filled.figure(line, column)[0])]
+        if lacking:
+            sentences.append(f"Not measured ({'; '.join(lacking)}): {unmeasured(column)}")
+    return sentences
 
 
 def detail_grids(filled: ResultTable) -> list[Grid]:

@@ -24,8 +24,8 @@ NARROWEST_TEXT = 90
 MOST_LINES = 38
 MOST_FLOATS = 12
 """LaTeX can keep only so many floats waiting for a page."""
-LONGEST_WORD = 10
-"""Wrapped text may break within a word after so many letters."""
+LONGEST_WORD = 9
+"""A very long word may break after so many letters, which fit the narrowest text."""
 
 _ESCAPES = str.maketrans(
     {
@@ -47,7 +47,7 @@ _ESCAPES = str.maketrans(
         "\N{ZERO WIDTH SPACE}": r"\allowbreak{}",
     }
 )
-_LONG_WORD = re.compile(rf"\S{{{LONGEST_WORD + 5},}}")
+_LONG_WORD = re.compile(rf"\S{{{LONGEST_WORD + 6},}}")
 _WIDTHS = {
     **dict.fromkeys(" .,:;!'[]iljf", 3.0),
     **dict.fromkeys("()-rstI", 3.7),
@@ -113,7 +113,7 @@ def _least_widths(grid: Grid) -> list[float]:
         if column in grid.text_columns:
             widths[column] = min(widths[column], NARROWEST_TEXT)
         elif not grid.groups:
-            words = [min(_text_width(word), NARROWEST_TEXT) for word in title.split()]
+            words = [min(_text_width(word) + 1, NARROWEST_TEXT) for word in title.split()]
             widths[column] = max([0, *words, *(_width(row[column]) for row in grid.rows)])
     return widths
 
@@ -123,11 +123,13 @@ def _total(widths: list[float]) -> float:
 
 
 def _fitted_widths(grid: Grid) -> list[float]:
-    """The natural widths, each narrowed by the same share of what it can spare."""
-    natural = _natural_widths(grid)
+    """The natural widths, or less: headings wrap to fit a column, and all text to fit the page."""
+    natural, least = _natural_widths(grid), _least_widths(grid)
+    compact = [natural[c] if c in grid.text_columns else least[c] for c in range(len(least))]
+    if _total(compact) <= COLUMN_WIDTH / SMALLER < _total(natural):
+        return compact
     if _total(natural) <= WIDEST:
         return natural
-    least = _least_widths(grid)
     share = max(0, WIDEST - _total(least)) / max(1, _total(natural) - _total(least))
     return [low + share * (high - low) for low, high in zip(least, natural, strict=True)]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from facebench.files import entries, slug
-from facebench.tables.definitions import Column, Row, Table, table_files
+from facebench.tables.definitions import COSTS, Column, Row, Table, table_files
 from facebench.tables.rule import training_sets
 
 CellKey = tuple[str, str, str]
@@ -26,6 +26,15 @@ def command_for(table: Table) -> str:
 def no_record(table: Table, row: Row, column: Column) -> str:
     command = command_for(table) + (" --slow" if row.method in table.slow else "")
     return f"there is no record on {column.dataset}; with that dataset, run {command}"
+
+
+def unmeasured(column: Column) -> str:
+    """For a cell whose run has no such figure."""
+    if column.metric == "latency":
+        return "latency; run facebench latency RUN"
+    if column.metric in COSTS:
+        return f"{column.metric}, which the record does not hold"
+    return f"{column.metric}; check its name, and evaluate the run with that metric loaded"
 
 
 @dataclass(frozen=True)

@@ -164,6 +164,7 @@ every_method: true"""
     best, other = shown(text)
     assert best == ["swift", "*25.00*", "*50.00*", "*0.00*", "2.5", "120", "0.50", "1.5"]
     assert set(other[4:7]) == {"\N{EN DASH}"}
+    assert "Not measured (sdm): latency; run facebench latency RUN" in table(text).not_run
 
 
 def test_borrowed_rows_follow_the_protocol_and_not_the_title():
