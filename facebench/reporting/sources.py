@@ -52,8 +52,8 @@ class Sources:
         averages.sort(key=lambda average: order.index(average.first.model))
         if len({average.protocol.boxes == UNKNOWN_BOXES for average in averages}) > 1:
             raise FacebenchError(
-                "these scores differ in boxes; say which the outside predictions were made from "
-                "(--boxes)"
+                "these scores differ in boxes; say which boxes the outside predictions were made "
+                "from (--boxes)"
             )
         require_same_protocol([average.first.score for average in averages])
         labels = [names.get(average.first.model, average.label) for average in averages]
