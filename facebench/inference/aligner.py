@@ -13,7 +13,7 @@ from facebench.formats.images import MAX_SIDE, ImageFile, as_rgb, from_pil
 from facebench.geometry import Array, Crop, extent
 from facebench.inference.boxes import box_fault
 from facebench.inference.detection import DEFAULT_DETECTOR, Detector, find_boxes, make_detector
-from facebench.inference.second_pass import FITS, SETTLED, SecondPass, Window
+from facebench.inference.second_pass import FITS, SecondPass
 from facebench.methods.output import Output
 from facebench.notes import Note
 from facebench.pipeline.cache import cached_crops
@@ -129,8 +129,12 @@ class CropAligner(Aligner):
 
     def select(self, variant: str | None = None, scheme: str | None = None) -> None:
         super().select(variant, scheme)
-        usual = self.crop.frame(UNIT_BOX).to_crop(UNIT_BOX.reshape(2, 2)).ravel()
-        self.passes = SecondPass(self.run_in_batches, self.crop, self.scheme, usual)
+        self.passes = SecondPass(self.run_in_batches, self.crop, self.scheme, self.usual_extent())
+
+    def usual_extent(self) -> Array:
+        """The box that a training face's points span, in crop pixels. By default, its own box."""
+        corners: Array = self.crop.frame(UNIT_BOX).to_crop(UNIT_BOX.reshape(2, 2))
+        return corners.ravel()
 
     def run_all(self, crops: Array) -> dict[Output, Array]:
         """(faces, size, size, channels) bytes -> (faces, points, 2) in crop pixels, by output."""
@@ -156,12 +160,11 @@ class CropAligner(Aligner):
         return found
 
     def locate(self, image: Array, boxes: Array) -> Array:
-        windows = [Window(self.crop.frame(box)) for box in boxes]
-        return self.passes.locate(image, windows, FITS if self.second_pass else None)
+        return self.passes.from_boxes(image, boxes, FITS if self.second_pass else None)
 
     def follow(self, image: Array, shapes: Array) -> Array:
         windows = [self.passes.window_around(shape) for shape in shapes]
-        return self.passes.locate(image, windows, SETTLED if self.second_pass else None)
+        return self.passes.settle(image, windows, FITS if self.second_pass else None)[0]
 
 
 def _pixels(image: Any) -> Array:

@@ -89,6 +89,7 @@ def export_onnx(
     metadata = {
         "facebench": json.dumps(aligner.training.content()),
         "crop": json.dumps(asdict(crop)),
+        "usual_extent": json.dumps(aligner.usual_extent().tolist()),
         "variant": aligner.output.variant,
         "scheme": aligner.output.scheme,
         "primary_variant": aligner.primary_variant,

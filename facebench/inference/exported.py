@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import numpy as np
+
 from facebench.config.settings import validated
 from facebench.errors import FacebenchError
 from facebench.files import MIB, digest, reading
@@ -32,6 +34,7 @@ class OnnxAligner(CropAligner):
                 raise FacebenchError(f"{path}: the model is damaged; its checksum does not match")
             super().__init__(training, validated(Crop, json.loads(stored["crop"]), path))
             self.only_output = Output(stored["variant"], stored["scheme"])
+            self.stored_extent = json.loads(stored.get("usual_extent", "null"))
             self.select(variant, scheme)
             self.primary_variant = stored.get("primary_variant", DEFAULT_VARIANT)
             self.seen = unpack_keys(stored.get("seen", ""))
@@ -41,6 +44,9 @@ class OnnxAligner(CropAligner):
 
     def outputs(self) -> list[Output]:
         return [self.only_output]
+
+    def usual_extent(self) -> Array:
+        return np.array(self.stored_extent) if self.stored_extent else super().usual_extent()
 
     def run(self, crops: Array) -> Array:
         points: Array = self.session.run(["points"], {"crops": crops})[0]

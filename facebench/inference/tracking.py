@@ -10,14 +10,14 @@ from facebench.inference.aligner import Aligner
 from facebench.inference.boxes import box_fault, overlap
 from facebench.pipeline.crop import cut
 
-DETECT_EVERY = 15
+DETECT_EVERY = 20
 """Frames between two detections, while every face is followed well."""
 REMEMBERED = 30
 """For how many frames a lost face keeps its number."""
 SAME_FACE = 0.3
 """The overlap at which two sets of points are taken for one face."""
 THUMBNAIL = Crop(size=16, margin=1.0, grey=True)
-MIN_LIKENESS = 0.7
+MIN_LIKENESS = 0.6
 """A face is lost when its thumbnail correlates less than this with the last detection's."""
 
 

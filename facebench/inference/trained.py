@@ -8,10 +8,12 @@ import numpy as np
 from facebench.config.settings import build
 from facebench.errors import FacebenchError, FacebenchWarning
 from facebench.files import reading
-from facebench.geometry import Array
+from facebench.geometry import Array, extent, has_area
 from facebench.inference.aligner import Aligner, CropAligner
 from facebench.methods.base import Method
 from facebench.methods.identity import method_code
+from facebench.methods.layers import MeanShape
+from facebench.methods.network import TorchMethod
 from facebench.methods.output import Output, split_joined
 from facebench.methods.pretrained import PretrainedMethod
 from facebench.notes import Note
@@ -40,6 +42,17 @@ class TrainedAligner(CropAligner):
 
     def outputs(self) -> list[Output]:
         return list(self.run_all(self.method.blank_crop()))
+
+    def usual_extent(self) -> Array:
+        """That of the network's mean shape, if it has one."""
+        layers = self.method.net.modules() if isinstance(self.method, TorchMethod) else []
+        for layer in layers:
+            if isinstance(layer, MeanShape):
+                whole = {Output(self.output.variant, layer.scheme): layer.points.cpu()[None]}
+                shape = split_joined(whole, self.training.schemes).get(self.output)
+                if shape is not None and has_area(extent(shape[0].numpy())):
+                    return extent(shape[0].numpy()).astype(float)
+        return super().usual_extent()
 
 
 class PretrainedAligner(Aligner):

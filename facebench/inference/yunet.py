@@ -29,7 +29,10 @@ that height and width in its encoding, and two named dimensions of the same leng
 
 LARGEST_VIEW, SMALLEST_VIEW, VIEW_RATIO = 2560, 96, 4
 """The network finds faces of about 10 to 300 pixels, so it sees an image at several sizes."""
-MIN_SCORE = 0.6
+FIRST_SHRINK, WHOLE_UP_TO = 0.75, 480
+"""A larger image is first shrunk. That nearly halves the time, and loses only faces that are too
+small for landmarks."""
+MIN_SCORE = 0.5
 SAME_FACE = 0.6
 """Two boxes are of one face if they share this much of the smaller one."""
 
@@ -90,7 +93,8 @@ def read_model() -> bytes:
 
 def _view_sides(longer_side: int) -> list[float]:
     """The longer side of each view, the largest first."""
-    sides = [float(np.clip(longer_side, SMALLEST_VIEW, LARGEST_VIEW))]
+    first = max(min(longer_side, WHOLE_UP_TO), FIRST_SHRINK * longer_side)
+    sides = [float(np.clip(first, SMALLEST_VIEW, LARGEST_VIEW))]
     while sides[-1] / VIEW_RATIO >= SMALLEST_VIEW:
         sides.append(sides[-1] / VIEW_RATIO)
     return sides

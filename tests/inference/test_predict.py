@@ -6,11 +6,15 @@ import sys
 import numpy as np
 import onnx
 import pytest
+from helpers import spec
 from PIL import Image
 
-from facebench import FacebenchError, load_dataset, load_model
+from facebench import FacebenchError, PretrainedMethod, load_dataset, load_model, register_method
+from facebench.engine.run import run as run_job
 from facebench.formats.predictions import read_predictions
+from facebench.geometry import extent
 from facebench.pipeline.cache import cached_crops
+from facebench.records.latency import read_latency
 
 BOX = "30,35,95,100"
 
@@ -85,11 +89,19 @@ def test_predict_then_score_gives_the_figures_of_evaluate(trained, cli, tmp_path
 
 
 def test_one_image_gives_the_points_of_the_dataset_path(trained):
-    model, faces = load_model(trained("swift")), load_dataset("synthetic").few(2)
+    model, faces = load_model(trained("swift"), second_pass=False), load_dataset("synthetic").few(2)
     single = [
         model(image.read()[0], box) for image, box in zip(faces.images, faces.boxes, strict=True)
     ]
     assert np.array(single) == pytest.approx(model.on_faces(faces), abs=1e-3)
+
+
+def test_a_model_knows_where_its_own_kind_of_box_puts_a_face(trained, cli):
+    cli("export", trained("swift"), "--output", "m.onnx")
+    faces = load_dataset("synthetic", "train").few(48)
+    for model in map(load_model, (trained("swift"), "m.onnx")):
+        mean_shape = model.crop.frame(faces.boxes).to_crop(faces.points["68"]).mean(0)
+        assert model.usual_extent() == pytest.approx(extent(mean_shape), abs=1)
 
 
 def test_several_boxes_a_box_partly_outside_and_the_pictures(trained, cli, photo, tmp_path):
@@ -161,3 +173,28 @@ def test_the_image_may_follow_its_options(trained, cli, photo):
     run = trained("mean_shape")
     usual = cli("predict", run, photo, "--box", BOX).out
     assert cli("predict", run, "--box", BOX, photo).out == usual
+
+
+def test_an_8_bit_export_is_evaluated_and_timed_apart_from_its_run(trained, cli, tmp_path):
+    run = shutil.copytree(trained("swift"), tmp_path / "run")
+    cli("export", run, "--int8", "--output", "small.onnx")
+    assert "QuantizeLinear" in {node.op_type for node in onnx.load("small.onnx").graph.node}
+    small, whole = (json.loads(cli("evaluate", m, "--json").out)[0] for m in ("small.onnx", run))
+    assert small["nme"] == pytest.approx(whole["nme"], abs=0.05)
+    assert "ONNX export; 8-bit" in small["notes"] and "ONNX" not in whole["notes"]
+    assert "(ONNX, one core" in cli("latency", "small.onnx").out
+    assert not list(tmp_path.rglob("latency.json"))
+    assert "unknown device 'tpu'" in cli("latency", "small.onnx", "--device", "tpu", status=1).err
+
+
+def test_a_model_that_needs_no_training_is_timed_and_may_miss(cli, photo, tmp_path):
+    @register_method("corner")
+    class Corner(PretrainedMethod):
+        def locate(self, image, box):
+            return np.linspace(box[:2], box[2:], 68) if box[0] > 0 else None
+
+    folder = run_job(spec("corner", tmp_path / "runs"))[0].parents[1]
+    assert "(Python, one core" in cli("latency", folder).out
+    assert read_latency(folder).median_ms > 0
+    shown = cli("predict", folder, photo, "--box", "0,0,50,50", "--box", BOX, "--draw", "out.png")
+    assert "no points for photo#1" in shown.err and "photo#1" not in shown.out
