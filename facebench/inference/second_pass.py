@@ -18,8 +18,8 @@ MAX_PASSES = 6
 CLOSER = 1.03
 """Crops from points are this much tighter than usual, which did best on validation faces."""
 MAX_TALLER = 1.12
-"""How much taller than its points a box may be. In a head box a model can lose the face, and its
-points then fill the crop as usual, so that only the box's shape gives it away."""
+"""How much taller than its points a tall box may be. In a head box a model can lose the face, and
+its points then fill the crop as usual, so that only the box's shape gives it away."""
 MAX_WOBBLE = 0.02
 """Points that moved by more of their side in the last pass may have settled on a wrong fit."""
 ANOTHER_FIT = 0.2
@@ -49,7 +49,7 @@ NEVER = Tolerance(shift=-1, scale=1, roll=0)
 class Window(NamedTuple):
     """One crop: a frame that is turned clockwise about its origin by `angle` radians.
 
-    If it was made from a box, `tallness` is that box's height over its width, in the crop.
+    If it was made from a tall box, `tallness` is that box's height over its width.
     """
 
     frame: Frame
@@ -156,8 +156,9 @@ class SecondPass:
 
     def window_on(self, box: Array) -> Window:
         x1, y1, x2, y2 = box.tolist()
-        tallness = (y2 - y1) / (x2 - x1) if self.crop.keep_aspect else 1.0
-        return Window(self.crop.frame(box), tallness=tallness)
+        tallness = (y2 - y1) / (x2 - x1)
+        is_tall = self.crop.keep_aspect and tallness > MAX_TALLER
+        return Window(self.crop.frame(box), tallness=tallness if is_tall else 0.0)
 
     def window_around(self, points: Array) -> Window:
         """The crop in which (points, 2) of an image are upright and in their usual place."""

@@ -9,6 +9,8 @@ from facebench.geometry import Array, Crop, Frame, Pixels
 
 BILINEAR_REACH = 1.25
 """The widest spacing of bilinear samples, in pixels, that does not alias visibly."""
+QUICK_REACH = 2.0
+"""That of a quick crop, where a little aliasing costs a network next to nothing."""
 
 
 def cut(image: Pixels, frame: Frame, crop: Crop, angle: float = 0.0, quick: bool = False) -> Array:
@@ -19,12 +21,13 @@ def cut(image: Pixels, frame: Frame, crop: Crop, angle: float = 0.0, quick: bool
     would tell a network where the face is.
 
     With an `angle`, the frame is turned clockwise about its origin by that many radians. With
-    `quick`, a large face is sampled rather than averaged, so that its time does not grow with its
-    size. Training and benchmarks use neither.
+    `quick`, one sample serves for each pixel, and a large face is thinned out rather than halved,
+    so that the time does not grow with its size. Training and benchmarks use neither.
     """
     (x, y), (across, down) = frame.origin.tolist(), frame.step.tolist()
     height, width = image.shape[:2]
-    factor = 1 << max(0, math.ceil(math.log2(math.sqrt(across * down) / (2 * BILINEAR_REACH))))
+    reach = QUICK_REACH if quick else 2 * BILINEAR_REACH
+    factor = 1 << max(0, math.ceil(math.log2(math.sqrt(across * down) / reach)))
     factor = min(factor, 1 << (min(height, width).bit_length() - 1))
     # How far the image's x and y move for one column, and for one row, of the crop.
     cos, sin = math.cos(angle), math.sin(angle)
@@ -42,7 +45,7 @@ def cut(image: Pixels, frame: Frame, crop: Crop, angle: float = 0.0, quick: bool
     for _ in range(halvings):
         pixels = _halve(pixels)
 
-    samples = 2 if max(across, down) > BILINEAR_REACH * factor else 1
+    samples = 2 if not quick and max(across, down) > BILINEAR_REACH * factor else 1
     inset = (1 - 1 / samples) / 2
     first_x = (x - (x_column + x_row) * inset - left + 0.5) / factor - 0.5
     first_y = (y - (y_column + y_row) * inset - top + 0.5) / factor - 0.5

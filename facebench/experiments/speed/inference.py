@@ -92,11 +92,12 @@ def _row(path: str, ours: float, baseline: str, theirs: float | None) -> Row:
 
 
 def swift_inference(bench: Bench) -> Iterator[Row]:
-    """The shipped model as it loads, with its second passes, against one pass of each baseline."""
+    """The shipped model as it loads, and with one pass. Each baseline makes one pass."""
     _, exported = _exported(bench, "swift", {})
     exported.second_pass = False
     faces, dlib = _hard_faces(bench), _dlib()
     calls: dict[str, Callable[..., Any]] = {"ours": load_model("swift"), "float32": exported}
+    calls["one pass"] = load_model("swift", second_pass=False)
     if dlib:
         calls["dlib"] = dlib[0]
     with one_core():  # In turns, so that a change in the machine's speed falls on all alike.
@@ -109,6 +110,7 @@ def swift_inference(bench: Bench) -> Iterator[Row]:
     for name, statistic in (("median", np.median), ("mean", np.mean), ("worst", np.max)):
         theirs = float(statistic(times["dlib"])) if dlib else None
         yield _row(f"{path}, {name}", float(statistic(times["ours"])), "dlib", theirs)
+        yield _row("The same with one pass", float(statistic(times["one pass"])), "dlib", theirs)
     ours, plain = float(np.median(times["ours"])), float(np.median(times["float32"]))
     yield _row(f"{path}, median", ours, "a float32 export", plain)
 
@@ -144,14 +146,18 @@ def photographs(bench: Bench) -> Iterator[Row]:
 
 
 def video(bench: Bench) -> Iterator[Row]:
-    """The mean over all frames, with the detections. The clips are stills under a moving camera."""
+    """The mean over all frames, with the detections.
+
+    The clips are stills under a moving camera: those in which the detector sees exactly one face.
+    """
     path, model, dlib = "A video frame with one face", _with_detector(), _dlib()
     if model is None:
         yield Row(path, NO_DETECTOR)
         return
+    stills = [still for still in _hard_faces(bench) if len(model(_photograph(*still))) == 1]
     ours, theirs = [], []
     with one_core():
-        for image, box in _hard_faces(bench)[::15]:
+        for image, box in stills[::8]:
             tracker = Tracker(model)
             for index in range(bench.steps(90)):
                 frame = _photograph(image, box, phase=index / 10)

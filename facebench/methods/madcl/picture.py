@@ -31,9 +31,11 @@ def moves_picture(method: object, image: Array, box: Array) -> Array:
         for i, shape in enumerate(trace.shapes):
             actions = trace.episodes[i].actions[:, 0].tolist() if trace.episodes else []
             moves = " ".join(ACTIONS[action] for action in actions if action != STOP)
-            if trace.paths and i == 0:
+            caption = f"iteration {i + 1}"
+            if i == 0 and trace.paths:
                 tiles.append(shown(moves or "stop", (trace.paths[0][-1, 0], BLUE)))
-            after = f", after {moves}" if moves and i else ""
-            tiles.append(shown(f"iteration {i + 1}{after}", (shape[0], ORANGE)))
+            if i > 0 and moves:
+                caption += f", after {moves}"
+            tiles.append(shown(caption, (shape[0], ORANGE)))
         rows.append(np.hstack(tiles))
     return np.vstack(rows)
