@@ -44,6 +44,7 @@ FITS = Tolerance(shift=0.07, scale=1.1, roll=math.radians(25))
 SETTLED = Tolerance(shift=0.03, scale=1.04, roll=math.radians(5))
 """For a crop that was made from points."""
 NEVER = Tolerance(shift=-1, scale=1, roll=0)
+"""No points meet it, so there is a second pass to measure their wobble by."""
 
 
 class Window(NamedTuple):
