@@ -1,6 +1,6 @@
 """What some tables need: which runs, which of them are done, and why a cell cannot be run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -45,13 +45,27 @@ class PlannedRun:
     tests: dict[Path, Test] = field(default_factory=dict)
     cells: list[CellKey] = field(default_factory=list)
 
-    def evaluation(self, test: Test) -> Path | None:
-        return next(filter(is_done, map(test.folder, self.folders)), None)
+    def has(self, test: Test) -> bool:
+        return any(is_done(test.folder(folder)) for folder in self.folders)
+
+    def _complete_folder(self) -> Path | None:
+        """One folder must have every test, since two may hold different trainings of this run."""
+        for folder in self.folders:
+            if all(is_done(test.folder(folder)) for test in self.tests.values()):
+                return folder
+        return None
+
+    def evaluations(self, tests: Iterable[Test]) -> list[Path]:
+        """The folders of those tests that are done."""
+        folder = self._complete_folder() or self.job.folder
+        return [test.folder(folder) for test in tests if is_done(test.folder(folder))]
 
     @cached_property
     def missing(self) -> tuple[TestSpec, ...]:
-        """The tests that had no record before the sweep."""
-        return tuple(test.spec for test in self.tests.values() if not self.evaluation(test))
+        """The tests to ask of the sweep: all or none. The run itself skips those that it has."""
+        if self._complete_folder() is not None:
+            return ()
+        return tuple(test.spec for test in self.tests.values())
 
     @property
     def needs_training(self) -> bool:
@@ -125,7 +139,7 @@ class Plan:
             return
         copies = [run for run, training in self._records if training.same_run(job.training)]
         planned = self.runs.get(job.training.name) or PlannedRun(job, [job.folder, *copies])
-        if only_if_done and not planned.evaluation(test):
+        if only_if_done and not planned.has(test):
             self.reasons[cell] = SLOW
             return
         self.runs[job.training.name] = planned
@@ -166,14 +180,14 @@ class Plan:
         found: list[Path] = []
         for planned in self.runs.values():
             job = planned.job
-            folders = [planned.evaluation(test) for test in planned.tests.values()]
-            if None in folders:
+            folders = planned.evaluations(planned.tests.values())
+            if len(folders) < len(planned.tests):
                 file = failure_file(job.spec)
                 cause = file.read_text(encoding="utf-8") if file.exists() else "it did not finish"
                 self._fail(planned.cells, job.spec, cause, file)
             if job.data and job.data.validation:
-                folders.append(planned.evaluation(job.data.validation))
-            found += [folder for folder in folders if folder is not None]
+                folders += planned.evaluations([job.data.validation])
+            found += folders
         return found
 
     def saved_predictions(self, own: Sequence[Result]) -> tuple[list[Result], list[str]]:

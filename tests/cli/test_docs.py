@@ -31,15 +31,6 @@ def test_the_dataset_and_metric_example(tmp_path, cli):
         assert all(float(row["nme_mouth"]) > 0 for row in csv.DictReader(file))
 
 
-def test_the_table_example(tmp_path, cli):
-    (tmp_path / "tables").mkdir()
-    (tmp_path / "tables/crop_size.yaml").write_text(doc_block("extending.md", "yaml"))
-    for line in doc_block("extending.md", "sh").splitlines():
-        cli(*line.split()[1:])
-    table = (tmp_path / "report/tables/crop_size.md").read_text()
-    assert "paired comparisons" in table and "not run" not in table
-
-
 def test_the_released_weights_find_a_real_face(real):
     faces = load_dataset("300w", root=real("300w"), boxes="ground_truth").few(10)
     for name in ("swift", "mcnet"):

@@ -177,3 +177,17 @@ def test_a_slow_method_that_is_done_fills_its_row(cli, tmp_path):
     cli("run", "method=mean_shape", "dataset=synthetic")
     assert "1 runs, 0 to train" in cli("reproduce", "tables/mine.yaml").out
     assert cells(tmp_path / "report/tables/mine.csv")["M", "NME"]["source"] == "ours"
+
+
+def test_a_record_that_lacks_one_test_is_not_mixed_with_its_new_training(cli, tmp_path):
+    table = "rows: [{label: M, method: mean_shape}]\nprotocol: {dataset: synthetic}\ncolumns: "
+    (tmp_path / "own.yaml").write_text(table + "[{title: A}]")
+    cli("reproduce", "own.yaml", "budget=smoke")
+    cli("archive", "runs", "--out", "kept")
+    shutil.rmtree(tmp_path / "runs")
+    (tmp_path / "own.yaml").write_text(table + "[{title: A}, {title: B, displacement: 0.1}]")
+    cli("reproduce", "own.yaml", "--records", "kept", "budget=smoke")
+    assert [cell["source"] for cell in cells(tmp_path / "report/tables/own.csv").values()] == [
+        "ours",
+        "ours",
+    ]
