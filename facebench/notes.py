@@ -20,6 +20,7 @@ WORDS = {
     "fine_tuned": "fine-tuned from {method} after {samples:,} samples of {dataset}",
     "may_have_seen_test": "may have been trained on these test images",
     "half_precision": "half-precision weights",
+    "8-bit": "8-bit weights",
     "exported": "ONNX export",
     "other_code": "run with other plug-in code than trained it",
     "predicted_elsewhere": "predicted elsewhere",

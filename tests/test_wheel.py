@@ -49,7 +49,11 @@ def test_the_first_example_can_be_followed(facebench, installed, tmp_path):
     facebench("run", "plugins=[tiny.py]", "method=tiny", "dataset=synthetic", "budget=smoke")
     facebench("report")
     assert "tiny" in (tmp_path / "report/index.html").read_text(encoding="utf-8")
-    shipped = ("datasets/lifter.json", "experiments/published/mcnet_1.yaml")
+    shipped = (
+        "datasets/lifter.json",
+        "inference/shipped/swift.onnx",
+        "experiments/published/mcnet_1.yaml",
+    )
     assert all((installed / "facebench" / file).exists() for file in shipped)
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -13,14 +14,16 @@ from facebench.config.settings import at_budget, path_settings
 from facebench.config.spec import RunSpec
 from facebench.engine.prepare import Job, as_json
 from facebench.evaluation.metrics import labelled_mean, landmark_errors
-from facebench.geometry import Array
+from facebench.geometry import Array, extent
 from facebench.inference.trained import TrainedAligner
 from facebench.methods.base import Method
+from facebench.methods.output import Output, split_joined
 from facebench.pipeline.bank import FaceBank
 from facebench.records.provenance import provenance
 from facebench.records.training import write_training
 from facebench.records.weights import WEIGHTS_FILE, Weights, write_weights
 from facebench.registry import CALLBACKS, DATASETS
+from facebench.schemes import Scheme
 from facebench.training.runtime import Runtime
 from facebench.training.trainer import Trainer, seed_everything
 
@@ -58,6 +61,7 @@ def train(job: Job, runtime: Runtime) -> Trainer | None:
             samples=trainer.samples,
             seconds=round(time.perf_counter() - began + trainer.resumed_seconds, 1),
             stages=tuple(trainer.stages),
+            usual_extents=_usual_extents(trainer.faces, training.schemes),
             parameters=method.parameter_count(),
             multiply_adds=method.multiply_adds(),
         )
@@ -107,6 +111,12 @@ def _fit(job: Job, method: Method, runtime: Runtime) -> Trainer:
             started.callback(callback.on_end)
         method.fit(trainer)
     return trainer
+
+
+def _usual_extents(bank: FaceBank, schemes: Sequence[Scheme]) -> dict[str, list[float]]:
+    shapes = {Output("", name): mean.cpu().numpy()[None] for name, mean in bank.mean_shapes.items()}
+    split = split_joined(shapes, schemes)
+    return {output.scheme: extent(shape[0]).tolist() for output, shape in split.items()}
 
 
 def _without_paths(spec: RunSpec) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from facebench.config.settings import build
 from facebench.errors import FacebenchError, FacebenchWarning
 from facebench.files import reading
-from facebench.geometry import Array, extent, has_area
+from facebench.geometry import Array, extent
 from facebench.inference.aligner import Aligner, CropAligner
 from facebench.methods.base import Method
 from facebench.methods.identity import method_code
@@ -44,14 +44,13 @@ class TrainedAligner(CropAligner):
         return list(self.run_all(self.method.blank_crop()))
 
     def usual_extent(self) -> Array:
-        """That of the network's mean shape, if it has one."""
+        """As recorded. Format 1 has no such record, but a network may hold its mean shape."""
+        if self.scheme.name in self.training.usual_extents:
+            return np.array(self.training.usual_extents[self.scheme.name])
         layers = self.method.net.modules() if isinstance(self.method, TorchMethod) else []
         for layer in layers:
-            if isinstance(layer, MeanShape):
-                whole = {Output(self.output.variant, layer.scheme): layer.points.cpu()[None]}
-                shape = split_joined(whole, self.training.schemes).get(self.output)
-                if shape is not None and has_area(extent(shape[0].numpy())):
-                    return extent(shape[0].numpy()).astype(float)
+            if isinstance(layer, MeanShape) and layer.scheme == self.scheme.name:
+                return extent(layer.points.cpu().numpy()).astype(float)
         return super().usual_extent()
 
 

@@ -61,6 +61,8 @@ class Training:
     seconds: float | None = None
     parameters: int | None = None
     multiply_adds: int | None = None
+    usual_extents: dict[str, list[float]] = field(default_factory=dict)
+    """By scheme: the box that the mean training shape spans, in crop pixels."""
     stages: tuple[dict[str, Any], ...] = ()
     hardware: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, str] = field(default_factory=dict)

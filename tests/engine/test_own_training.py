@@ -17,6 +17,7 @@ from facebench.engine.loader import Loader
 from facebench.engine.prepare import prepare
 from facebench.engine.run import run
 from facebench.formats.pts import format_pts, read_pts
+from facebench.geometry import extent
 from facebench.notes import describe
 from facebench.records.store import read_results
 from facebench.records.training import read_training
@@ -213,6 +214,14 @@ def test_dlibs_shipped_model_is_marked_on_300w_alone(w300, cli):
     assert "may have been trained on these test images" in cli(*words).out
     elsewhere = cli(*words, "dataset=synthetic").out
     assert "trained elsewhere" in elsewhere and "may have been" not in elsewhere
+
+
+def test_a_model_knows_where_its_training_boxes_put_a_face(tmp_path):
+    """The provided boxes are 4 pixels wider than the points on each side."""
+    folder = run(spec("mean_shape", tmp_path, boxes="provided"))[0].parents[1]
+    model = load_model(folder)
+    assert model.usual_extent() == pytest.approx(extent(model.method.shape))
+    assert 0.3 < model.usual_extent()[0] < 1.5
 
 
 def test_a_trained_dino_predicts_with_no_download(trained, monkeypatch):
