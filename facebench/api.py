@@ -23,8 +23,12 @@ def load_dataset(
     images: bool = True,
     **settings: Any,
 ) -> Faces:
-    """Read a split. `settings` are the dataset's, such as `root`."""
-    return open_dataset(name, **settings).load(split, boxes, images)
+    """Read a split. `settings` are the dataset's, such as `root`. `boxes` may name a detector."""
+    if not images or boxes is None:
+        return open_dataset(name, **settings).load(split, boxes, images)
+    from facebench.engine.loader import Loader
+
+    return Loader().faces({"name": name, **settings}, split, boxes, None)[1]
 
 
 def score(

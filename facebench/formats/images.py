@@ -26,6 +26,8 @@ MAX_FILE = 1024 * MIB
 JPEG_START, JPEG_SCAN = b"\xff\xd8", b"\xff\xda"
 ORIENTATION, TIFF_WIDTH, TIFF_HEIGHT, TIFF_SAMPLE_FORMAT = 274, 256, 257, 339
 BIT_DEPTHS = (8, 10, 12, 14, 16, 24, 31, 32)
+CONVERSION = 2
+"""Raise this when deep images or turned TIFFs decode differently, so that their runs are redone."""
 
 
 class ImageSource(Protocol):
@@ -131,7 +133,17 @@ class ImageFile(ImageSource):
             return (height, width) if on_its_side else (width, height)
 
     def digest(self) -> str:
-        return file_digest(self.path) + ("-upright" if self.upright else "")
+        whole, scan = _digests(self.path)
+        digest = whole + ("-upright" if self.upright else "")
+        if scan is None and self._is_converted():
+            return f"{digest}-converted{CONVERSION}"
+        return digest
+
+    def _is_converted(self) -> bool:
+        """Whether rules of ours, and not the file alone, decide its pixels."""
+        with self._open() as file:
+            is_turned_tiff = file.format == "TIFF" and file.getexif().get(ORIENTATION, 1) != 1
+            return is_turned_tiff or _is_deep(file)
 
     def picture_digest(self) -> str:
         """Of a JPEG's compressed pixels, which saves decoding it; else of the decoded pixels."""

@@ -12,7 +12,12 @@ from facebench.tables.definitions import COSTS, Column
 from facebench.tables.rule import has_other_data
 
 SEEN_TEST = str(Note("may_have_seen_test"))
-MEASURES = {"nme": "NME", "failure_rate": "failure rate", "auc": "AUC"}
+MEASURES = {
+    "nme": "NME",
+    "failure_rate": "failure rate",
+    "auc": "AUC",
+    "nme_yaw_mean": "mean NME over yaw ranges",
+}
 
 
 def protocol_sentences(filled: ResultTable, columns: list[Column]) -> list[str]:

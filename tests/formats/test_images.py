@@ -80,6 +80,16 @@ def test_deep_grey_gives_the_bytes_of_the_8_bit_image(tmp_path, values):
     assert np.array_equal(ImageFile(path).decode()[0][:1, :3][..., 1], GREY[:1, :3])
 
 
+def test_only_images_that_we_convert_have_the_rules_version_in_their_digest(tmp_path, monkeypatch):
+    Image.fromarray(GREY.astype(np.uint16) << 4).save(tmp_path / "deep.png")
+    Image.fromarray(RGB).save(tmp_path / "turned.tif", tiffinfo={images.ORIENTATION: 6})
+    Image.fromarray(RGB).save(tmp_path / "plain.tif")
+    files = [ImageFile(tmp_path / name) for name in ("deep.png", "turned.tif", "plain.tif")]
+    before = [file.digest() for file in files]
+    monkeypatch.setattr(images, "CONVERSION", images.CONVERSION + 1)
+    assert [file.digest() in before for file in files] == [False, False, True]
+
+
 def test_cmyk_is_converted_and_standardised_floats_are_refused(tmp_path):
     assert np.array_equal(images.from_pil(Image.fromarray(RGB).convert("CMYK")), RGB)
     Image.fromarray(GREY.astype(np.float32) / 60 - 2).save(path := tmp_path / "a.tif")

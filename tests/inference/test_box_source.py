@@ -57,6 +57,8 @@ def test_a_missed_face_is_a_failure_and_has_no_prediction(calls, cli):
     assert whole["failure_rate"] >= 100 - whole["found"] - 0.01
     assert len(cli("predict", *words).out.splitlines()) == 1 + found.sum()
     assert "moody" in cli("list").out
+    boxes = facebench.load_dataset("synthetic", boxes="moody").boxes
+    assert boxes[found].tolist() == [CENTRE] * found.sum()
 
 
 def test_missed_training_faces_drop_out_and_are_counted(calls, tmp_path):

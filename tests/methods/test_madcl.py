@@ -95,6 +95,14 @@ def test_the_paper_recipe_learns(tmp_path):
 
 def test_a_dataset_without_3d_labels_names_those_that_have_them(w300, tmp_path):
     with pytest.raises(
-        FacebenchError, match="these datasets have them: synthetic, 300w_lifted, menpo3d"
+        FacebenchError,
+        match="have them: synthetic, 300w_lifted, 300w_lp, menpo3d",
     ):
         run(spec("madcl", tmp_path, dataset={"name": "300w"}))
+
+
+def test_the_3d_agent_learns_the_3d_points_that_are_offered():
+    method = MADCL()
+    for offered, learnt in [(("68_3d", "68"), "68_3d"), (("68", "68_3d", "84"), "84")]:
+        selected = method.select([SCHEMES[name] for name in offered])
+        assert [scheme.name for scheme in selected] == ["68", learnt]

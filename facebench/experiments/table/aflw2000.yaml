@@ -11,5 +11,5 @@ columns:
   - {title: Mean, metric: nme_yaw_mean}
 rows:
   - {label: swift, method: swift}
-  - {label: MADCL, method: madcl, settings: {agents: ["68", "68_3d"]}}
+  - {label: MADCL, method: madcl}
 published: aflw2000

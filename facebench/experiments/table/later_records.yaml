@@ -12,3 +12,4 @@ rows:
   - {label: dino, method: dino}
 published: later
 curves: [Full]
+slow: [dino]

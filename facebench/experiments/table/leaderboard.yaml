@@ -17,4 +17,4 @@ rows:
   - {label: madcl, method: madcl}
 curves: [Full]
 plots: [latency, error_map]
-slow: [mcnet_paper, madcl_paper]
+slow: [mcnet_paper, madcl_paper, dino]

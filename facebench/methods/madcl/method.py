@@ -51,6 +51,8 @@ class MADCL(LoopMethod):
         if not self.agents:
             return list(offered[:1])
         named = {scheme.name: scheme for scheme in offered}
+        if "84" not in named and "68_3d" in named and "68_3d" not in self.agents:
+            named["84"] = named["68_3d"]  # The 3D agent learns whichever 3D points there are.
         return [named[name] for name in self.agents] if set(self.agents) <= set(named) else []
 
     def build(self) -> nn.Module:
