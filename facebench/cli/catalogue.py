@@ -3,7 +3,7 @@
 import inspect
 from argparse import Namespace
 
-from facebench.config.recipes import built_in_recipe
+from facebench.config.recipes import about_recipe
 from facebench.evaluation.metrics import CORE_METRICS
 from facebench.evaluation.text import aligned
 from facebench.files import read_yaml
@@ -18,7 +18,7 @@ BUILT_IN_DETECTORS = {"yunet": "A small, fast detector from OpenCV's model zoo; 
 def _about(registry: Registry, name: str) -> str:
     """A docstring's first line, or a built-in recipe's first comment, which needs no torch."""
     if registry is METHODS and name in registry.built_in:
-        return built_in_recipe(name).about
+        return about_recipe(name)
     if registry is DETECTORS and name in registry.built_in:
         return BUILT_IN_DETECTORS[name]
     first_line = inspect.cleandoc(registry.get(name).__doc__ or "").partition("\n")[0]

@@ -24,23 +24,26 @@ BUILT_IN = Path(__file__).parents[1] / "conf" / "method"
 
 @dataclasses.dataclass(frozen=True)
 class RecipeFile:
-    """`about` is its first comment. `version` rises when the method's code gives other numbers."""
+    """`version` rises when the method's code gives other numbers."""
 
-    about: str
     version: int
     settings: dict[str, Any]
 
 
 @cache
 def built_in_recipe(name: str) -> RecipeFile:
-    path = BUILT_IN / f"{name}.yaml"
-    content = read_yaml(path)
+    content = read_yaml(BUILT_IN / f"{name}.yaml")
     version = content.pop("version")
     settings: dict[str, Any] = {}
     for base in content.pop("defaults", []):
         settings = merged(settings, built_in_recipe(base).settings)
-    about = path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
-    return RecipeFile(about, version, merged(settings, content))
+    return RecipeFile(version, merged(settings, content))
+
+
+def about_recipe(name: str) -> str:
+    """A built-in recipe's first comment."""
+    text = (BUILT_IN / f"{name}.yaml").read_text(encoding="utf-8")
+    return text.partition("\n")[0].removeprefix("# ")
 
 
 def defaults_from(name: str) -> Callable[[type[T]], type[T]]:
