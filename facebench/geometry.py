@@ -6,7 +6,7 @@ A point is (x, y), 0-based, with pixel centres at whole numbers. A box is (x1, y
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,7 +47,8 @@ class Crop:
     """The square image that a method sees: `size` pixels over `margin` times the box's side.
 
     With `keep_aspect` the side is the square root of the box's area. Without it, the box's width
-    and height are each stretched to the square.
+    and height are each stretched to the square. Beyond the image, `padding` repeats its `edge`
+    or shows its `mirror` image, in which a face at the edge has a twin.
     """
 
     __pydantic_config__ = STRICT
@@ -56,6 +57,7 @@ class Crop:
     margin: float = 1.3
     grey: bool = False
     keep_aspect: bool = True
+    padding: Literal["edge", "mirror"] = "edge"
 
     def __post_init__(self) -> None:
         require(8 <= self.size <= 1024, f"crop size must be from 8 to 1024, not {self.size}")

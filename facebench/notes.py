@@ -24,6 +24,7 @@ WORDS = {
     "exported": "ONNX export",
     "other_code": "run with other plug-in code than trained it",
     "predicted_elsewhere": "predicted elsewhere",
+    "short_schedule": "{percent:g}% of its authors' schedule",
     "older_recipe": "older recipe",
 }
 

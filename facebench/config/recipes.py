@@ -24,20 +24,24 @@ BUILT_IN = Path(__file__).parents[1] / "conf" / "method"
 
 @dataclasses.dataclass(frozen=True)
 class RecipeFile:
-    """`version` rises when the method's code gives other numbers."""
+    """`version` rises when the method's code gives other numbers.
+
+    `authors_samples` is the length of the authors' own training, where that is public.
+    """
 
     version: int
     settings: dict[str, Any]
+    authors_samples: int | None
 
 
 @cache
 def built_in_recipe(name: str) -> RecipeFile:
     content = read_yaml(BUILT_IN / f"{name}.yaml")
-    version = content.pop("version")
+    version, authors_samples = content.pop("version"), content.pop("authors_samples", None)
     settings: dict[str, Any] = {}
     for base in content.pop("defaults", []):
         settings = merged(settings, built_in_recipe(base).settings)
-    return RecipeFile(version, merged(settings, content))
+    return RecipeFile(version, merged(settings, content), authors_samples)
 
 
 def about_recipe(name: str) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from facebench.config.settings import at_budget, path_settings
 from facebench.config.spec import RunSpec
 from facebench.engine.prepare import Job, as_json
-from facebench.evaluation.metrics import labelled_mean, landmark_errors
+from facebench.evaluation.metrics import landmark_errors
 from facebench.geometry import Array, extent
 from facebench.inference.trained import TrainedAligner
 from facebench.methods.base import Method
@@ -25,6 +25,7 @@ from facebench.records.weights import WEIGHTS_FILE, Weights, write_weights
 from facebench.registry import CALLBACKS, DATASETS
 from facebench.schemes import Scheme
 from facebench.training.runtime import Runtime
+from facebench.training.stage import PointErrors
 from facebench.training.trainer import Trainer, seed_everything
 
 CHECKPOINTS = "checkpoints"
@@ -88,20 +89,24 @@ def _fit(job: Job, method: Method, runtime: Runtime) -> Trainer:
         weights=[part.weight for part in data.sets],
     )
 
-    def validate() -> float | None:
+    def validation_errors() -> PointErrors:
         if data.validation is None:
-            return None
+            return {}
         faces, scheme = data.validation.faces, data.schemes[0]
-        predicted, *_ = TrainedAligner(method, job.training).align(faces, faces.boxes).values()
-        errors = landmark_errors(predicted, faces.points[scheme.name], scheme, faces.normalizer)
-        return float(labelled_mean(errors, axis=1).mean())
+        outputs = TrainedAligner(method, job.training).align(faces, faces.boxes)
+        truth = faces.points[scheme.name]
+        return {
+            output.variant: landmark_errors(predicted, truth, scheme, faces.normalizer)
+            for output, predicted in outputs.items()
+            if output.scheme == scheme.name
+        }
 
     trainer = Trainer(
         faces=bank,
         runtime=runtime,
         seed=spec.seed,
         checkpoints=job.folder / CHECKPOINTS / runtime.precision,  # No run mixes two of them.
-        validate=validate,
+        validation_errors=validation_errors,
         checkpoint_seconds=spec.checkpoint_seconds,
         callbacks=callbacks,
     )

@@ -13,6 +13,7 @@ from facebench.inference.aligner import CropAligner
 from facebench.inference.sessions import open_session
 from facebench.methods.output import Output
 from facebench.notes import Note
+from facebench.records import format1
 from facebench.records.training import DEFAULT_VARIANT, parse_training
 from facebench.records.weights import unpack_keys
 
@@ -32,7 +33,8 @@ class OnnxAligner(CropAligner):
             training = parse_training(stored["facebench"], path)
             if stamped(content) != content:
                 raise FacebenchError(f"{path}: the model is damaged; its checksum does not match")
-            super().__init__(training, validated(Crop, json.loads(stored["crop"]), path))
+            crop = validated(Crop, format1.crop(json.loads(stored["crop"])), path)
+            super().__init__(training, crop)
             self.only_output = Output(stored["variant"], stored["scheme"])
             self.stored_extent = json.loads(stored.get("usual_extent", "null"))
             self.select(variant, scheme)

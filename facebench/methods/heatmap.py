@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from facebench.errors import FacebenchError
 from facebench.methods.network import LoopMethod
 from facebench.methods.output import Output
+from facebench.pipeline.bank import resample
 from facebench.pipeline.batch import Batch
 from facebench.training.trainer import Trainer
 
@@ -113,7 +113,7 @@ class HeatmapMethod(LoopMethod):
         axis = (torch.arange(size, device=images.device) + 0.5) * (2 / size) - 1
         grid = torch.stack(torch.meshgrid(axis, axis, indexing="xy"), -1) @ turn
         grids = grid.expand(images.shape[0], -1, -1, -1)
-        turned = F.grid_sample(images, grids, padding_mode="reflection", align_corners=False)
+        turned = resample(images, grids, self.crop)
         centre = (size - 1) / 2
         return (self._points(turned) - centre) @ turn + centre
 

@@ -5,7 +5,8 @@ combined model takes each landmark's rows from its own cluster's copy (Algorithm
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 
 import torch
@@ -19,7 +20,9 @@ from facebench.methods.network import LoopMethod
 from facebench.methods.output import Output
 from facebench.pipeline.batch import Batch
 from facebench.schemes import Group, Scheme
+from facebench.training.selection import BestSoFar
 from facebench.training.solver import Solver
+from facebench.training.stage import PointErrors, Stage
 from facebench.training.trainer import Trainer
 
 WIDTHS = (32, 64, 96, 128)
@@ -88,11 +91,15 @@ class MCNet(LoopMethod):
     With the shared layers frozen, a cluster's weight only scales the step size of its rows. So two
     controls are fine-tuned as long with w = 1: one at the same rate, and one at that rate times
     the mean weight that a landmark has in its own cluster.
+
+    With `keep_best`, the basic model and each cluster's rows are those that were best on the
+    validation faces, and not the last. The controls' rows are chosen in the same way.
     """
 
     squared: bool
     start_at_mean: bool
     eta: float
+    keep_best: bool
     center_steps: int
     center_solver: Solver = Solver()
 
@@ -102,7 +109,7 @@ class MCNet(LoopMethod):
         require(self.eta > 0, "eta must be positive")
         require(self.center_solver.kind == "sgd", "center_solver must be sgd: Adam cancels w")
         self.model = MultiCenter(self.crop, self.schemes[0].points)
-        self.centers: list[CoordinateHead] = []  # The clusters' layers, while they are fine-tuned.
+        self.centers: dict[str, list[CoordinateHead]] = {}  # Only while they are fine-tuned.
         return self.model
 
     @property
@@ -111,14 +118,11 @@ class MCNet(LoopMethod):
         return list(scheme.regions.values()) or [tuple(range(scheme.points))]
 
     def outputs(self, images: Tensor) -> dict[Output, Tensor]:
+        heads: Mapping[str, nn.Module] = dict(self.model.heads.items())
         if self.centers:  # So that validation follows the fine-tuning too.
-            combined = assemble(self.centers, self.clusters)
-            return {self.primary: _points(combined, self.model.shared(images))}
-        features = self.model.shared(images)
-        return {
-            Output(variant, self.schemes[0].name): _points(head, features)
-            for variant, head in self.model.heads.items()
-        }
+            heads = {name: assemble(each, self.clusters) for name, each in self.centers.items()}
+        features, scheme = self.model.shared(images), self.schemes[0].name
+        return {Output(variant, scheme): _points(head, features) for variant, head in heads.items()}
 
     def parameter_count(self) -> int:
         """Of `combined`: the other variants are only kept to be compared with."""
@@ -139,15 +143,27 @@ class MCNet(LoopMethod):
             mean = trainer.faces.mean_shapes[self.schemes[0].name]
             basic.get_parameter("bias").data.copy_(mean.flatten())
         heads["combined"] = basic  # Until line 7, so that validation follows the training.
-        super().train(trainer)  # Line 1.
+        self.pre_train(trainer)  # Line 1.
+        for variant, centers in self.fine_tune(trainer).items():  # Lines 2 to 6.
+            heads[variant] = assemble(centers, self.clusters)  # Line 7.
 
-        centers = self.fine_tune(trainer)  # Lines 2 to 6.
-        for name, control in zip(CONTROLS, centers[len(self.clusters) :], strict=True):
-            heads[name] = control
-        heads["combined"] = assemble(centers, self.clusters)  # Line 7.
+    def pre_train(self, trainer: Trainer) -> None:
+        if not self.keep_best:
+            super().train(trainer)
+            return
+        best = BestSoFar(self.model)
 
-    def fine_tune(self, trainer: Trainer) -> list[CoordinateHead]:
-        """Fine-tune a copy of the basic layer for each cluster, then each control, all at once."""
+        def offer(errors: PointErrors) -> None:
+            best.offer(self.model, errors["basic"])
+
+        trainer.run(nn.ModuleList([self.model, best]), self.stage("training", on_validation=offer))
+        best.restore(self.model)
+
+    def fine_tune(self, trainer: Trainer) -> dict[str, list[CoordinateHead]]:
+        """Fine-tune a copy of the basic layer for each cluster and each control, all at once.
+
+        Return, for `combined` and for each control, the layer that serves each cluster.
+        """
         points = self.schemes[0].points
         weights = [cluster_weights(cluster, points, self.eta) for cluster in self.clusters]
         matched = (
@@ -166,18 +182,43 @@ class MCNet(LoopMethod):
             predicted = torch.stack([_points(center, features) for center in centers])
             return (self._losses(predicted, batch).mean(1) * table).sum()
 
-        trains = nn.ModuleList(centers)
+        count = len(self.clusters)
+        self.centers = {"combined": centers[:count]}
+        for name, control in zip(CONTROLS, centers[count:], strict=True):
+            self.centers[name] = [control] * count
         stage = self.stage(
             "centers",
-            trains=trains,
+            trains=nn.ModuleList(centers),
             objective=objective,
             steps=self.center_steps,
             solver=self.center_solver,
         )
-        self.centers = centers[: len(self.clusters)]
-        trainer.run(nn.ModuleList([self.model, trains]), stage)
-        self.centers = []
-        return centers
+        if self.keep_best:
+            self._run_and_choose(trainer, stage)
+        else:
+            trainer.run(nn.ModuleList([self.model, stage.trains]), stage)
+        tuned, self.centers = self.centers, {}
+        return tuned
+
+    def _run_and_choose(self, trainer: Trainer, stage: Stage) -> None:
+        """Leave in `centers` each layer as it was best on its cluster, which may be untuned."""
+        choices = {}
+        for variant, centers in self.centers.items():
+            for index, center in enumerate(centers):
+                choices[variant, index] = BestSoFar(center)
+
+        def offer(errors: PointErrors) -> None:
+            for (variant, index), best in choices.items():
+                cluster = list(self.clusters[index])
+                best.offer(self.centers[variant][index], errors[variant][:, cluster])
+
+        if untuned := trainer.validation_errors():
+            offer(untuned)
+        network = nn.ModuleList([self.model, stage.trains, *choices.values()])
+        trainer.run(network, replace(stage, on_validation=offer))
+        for (variant, index), best in choices.items():
+            self.centers[variant][index] = copy.deepcopy(self.centers[variant][index])
+            best.restore(self.centers[variant][index])
 
 
 def assemble(centers: Sequence[CoordinateHead], clusters: Sequence[Group]) -> CoordinateHead:

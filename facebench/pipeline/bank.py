@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -55,10 +55,11 @@ class FaceBank:
         labels = {scheme.name: _labels(faces, scheme) for scheme in schemes}
         tight = extent(labels[schemes[0].name])
         density = 1.5 if crop.size <= 100 else 1.25
-        self.canvas = Crop(
+        self.canvas = replace(
+            crop,
             size=min(round(crop.size * density * CONTEXT), 1024),
             margin=crop.margin * CONTEXT,
-            grey=crop.grey,
+            keep_aspect=True,
         )
         self.canvases = torch.from_numpy(cached_crops(faces, tight, self.canvas, draft=True))
         if device.type == "cuda" and self.canvases.nbytes < torch.cuda.mem_get_info(device)[0] / 2:
@@ -138,8 +139,7 @@ class FaceBank:
         frame = self.crop.frame(self._boxes(points[self.schemes[0].name], slot, flipped, augment))
         to_canvas = torch.cat([unwarp * frame.step[:, None], unwarp @ frame.origin[..., None]], 2)
         grid = (to_canvas @ self.pixels).mT.reshape(count, size, size, 2)
-        canvases = slot.canvases.float().permute(0, 3, 1, 2)
-        images = F.grid_sample(canvases, grid, padding_mode="reflection", align_corners=False)
+        images = resample(slot.canvases.float().permute(0, 3, 1, 2), grid, self.crop)
 
         in_crop, distances = {}, {}
         for name, warped in points.items():
@@ -164,6 +164,12 @@ class FaceBank:
         jitter = (augment.scale * torch.randn_like(offsets[:, :1])).exp()
         halves = (high - low) * self.box_sizes[slot.rows] * jitter / 2
         return torch.cat([centres - halves, centres + halves], 1)
+
+
+def resample(images: Tensor, grid: Tensor, crop: Crop) -> Tensor:
+    """Read images bilinearly at a grid from -1 to 1, and beyond that as the crop pads."""
+    mode = "border" if crop.padding == "edge" else "reflection"
+    return F.grid_sample(images, grid, padding_mode=mode, align_corners=False)
 
 
 def _labels(faces: Faces, scheme: Scheme) -> Array:

@@ -11,14 +11,14 @@ BILINEAR_REACH = 1.25
 """The widest spacing of bilinear samples, in pixels, that does not alias visibly."""
 QUICK_REACH = 2.0
 """That of a quick crop, where a little aliasing costs a network next to nothing."""
+BORDERS = {"edge": cv2.BORDER_REPLICATE, "mirror": cv2.BORDER_REFLECT}
 
 
 def cut(image: Pixels, frame: Frame, crop: Crop, angle: float = 0.0, quick: bool = False) -> Array:
     """Return the (size, size, channels) bytes of one crop of an RGB image.
 
     Only the face's region is touched. It is halved until two bilinear samples a crop pixel cover
-    it, so every image pixel counts. Beyond its edges the image is mirrored, since a blank border
-    would tell a network where the face is.
+    it, so every image pixel counts.
 
     With an `angle`, the frame is turned clockwise about its origin by that many radians. With
     `quick`, one sample serves for each pixel, and a large face is thinned out rather than halved,
@@ -55,7 +55,7 @@ def cut(image: Pixels, frame: Frame, crop: Crop, angle: float = 0.0, quick: bool
         [y_column / shrink, y_row / shrink, first_y],
     ]
     shape, flags = (crop.size * samples,) * 2, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    pixels = cv2.warpAffine(pixels, np.array(matrix), shape, None, flags, cv2.BORDER_REFLECT)
+    pixels = cv2.warpAffine(pixels, np.array(matrix), shape, None, flags, BORDERS[crop.padding])
     if samples == 2:
         pixels = _halve(pixels)
     return pixels.reshape(crop.size, crop.size, -1)

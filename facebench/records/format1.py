@@ -29,6 +29,11 @@ def note(words: str, about: str = TEST) -> dict[str, Any]:
     return {"kind": kind, "about": about, "values": values}
 
 
+def crop(old: dict[str, Any]) -> dict[str, Any]:
+    """A crop rule that names no padding mirrored the image."""
+    return {"padding": "mirror"} | old
+
+
 def training(old: dict[str, Any]) -> dict[str, Any]:
     new = {key: value for key, value in old.items() if key not in ("family", "source")}
     new["id"] = digest(old["family"], old["seed"])[:12]
@@ -37,6 +42,7 @@ def training(old: dict[str, Any]) -> dict[str, Any]:
     if old["samples"] is None:
         return new | {"kind": "predictions", "code": old["family"]}
 
+    new["settings"] = old["settings"] | {"crop": crop(old["settings"]["crop"])}
     new["faces"] = old["faces"] - old["validation_faces"]  # Format 1 counted both.
     for entry in new["notes"]:
         if entry["kind"] == "partial":

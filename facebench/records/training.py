@@ -14,7 +14,7 @@ from facebench.schemes import Scheme
 
 TRAINING_FILE = "training.json"
 DEFAULT_VARIANT = "default"
-PIPELINE_VERSION = 1
+PIPELINE_VERSION = 2
 """Rises whenever a change to the shared pipeline or loop changes a run's numbers."""
 
 

@@ -200,6 +200,8 @@ def _paired(first: Average | None, second: Average | None) -> Cell:
         return Cell(ABSENT)
     if len({first.training.budget, second.training.budget} - {""}) > 1:
         return Cell(ABSENT)
+    if first.training.method == second.training.method and first.is_older != second.is_older:
+        return Cell(ABSENT)  # It would pass the change of recipe off as the ablation's effect.
     result = compare(first.score, second.score)
     text = f"{result.difference:+.3f} [{result.low:+.3f}, {result.high:+.3f}]"
     return Cell(text, bold=result.differs)

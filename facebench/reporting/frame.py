@@ -15,7 +15,7 @@ from facebench.records.store import collect, with_inputs
 from facebench.reporting.average import Average, with_validation
 from facebench.reporting.summary import summary_row
 from facebench.tables.reasons import read_failures
-from facebench.tables.recipes import mark_older_recipes
+from facebench.tables.recipes import with_recipe_notes
 
 PROTOCOL = [field.name for field in fields(Protocol)]
 RESULT = "_result"
@@ -35,7 +35,7 @@ def finished_runs(folders: Sequence[Path]) -> tuple[list[Result], list[str]]:
 
 def results_frame(results: Sequence[Result], threshold: float) -> pd.DataFrame:
     """A row for each run, variant, subset and normaliser."""
-    results = mark_older_recipes(with_inputs(results))
+    results = with_recipe_notes(with_inputs(results))
     frame = pd.DataFrame([summary_row(result, threshold) for result in results])
     frame[RESULT] = pd.Series(results, dtype=object)
     types = dict.fromkeys(COUNTS, "Int64") | {"train_seconds": "float", "latency_ms": "float"}

@@ -1,4 +1,4 @@
-"""Whether a record is of a method's current recipe. Nothing here builds a method."""
+"""How a record stands to its method's recipe. Nothing here builds a method."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,22 +27,34 @@ def recipe_settings(method: str, budget: str) -> dict[str, Any]:
         return {}
 
 
-def mark_older_recipes(results: Sequence[Result]) -> list[Result]:
-    """Add the note `older_recipe` where it holds. A plug-in's newest code is its current one."""
+def with_recipe_notes(results: Sequence[Result]) -> list[Result]:
+    """Mark short schedules and older recipes. A plug-in's newest code is its current one."""
     trainings = {id(result.training): result.training for result in results}
     by_age = sorted(trainings.values(), key=lambda training: training.created)
     newest_code = {_plug_in(training): training.code for training in by_age}
-    marked = {
-        key: replace(training, notes=(*training.notes, OLDER_RECIPE))
-        for key, training in trainings.items()
-        if _is_older(training, newest_code[_plug_in(training)])
-    }
+    marked = {}
+    for key, training in trainings.items():
+        notes = _schedule_notes(training)
+        if _is_older(training, newest_code[_plug_in(training)]):
+            notes.append(OLDER_RECIPE)
+        if notes:
+            marked[key] = replace(training, notes=(*training.notes, *notes))
     return [
         replace(result, training=marked[id(result.training)])
         if id(result.training) in marked
         else result
         for result in results
     ]
+
+
+def _schedule_notes(training: Training) -> list[Note]:
+    if training.kind != "trained" or training.method not in METHODS.built_in:
+        return []
+    whole = built_in_recipe(training.method).authors_samples
+    if whole is None or training.samples is None or training.samples >= whole:
+        return []
+    percent = round(100 * training.samples / whole, 1)
+    return [Note("short_schedule", TRAINING, {"percent": percent})]
 
 
 def _plug_in(training: Training) -> tuple[str, str, str]:

@@ -18,6 +18,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from facebench.errors import require
 from facebench.files import reading, writing
+from facebench.geometry import Array
 from facebench.pipeline.augment import Augment
 from facebench.pipeline.batch import Batch
 from facebench.training.muon import Muon
@@ -26,6 +27,8 @@ from facebench.training.solver import Solver
 
 Loss = Tensor | Mapping[str, Tensor]
 """One number, or named terms whose sum is minimised."""
+PointErrors = dict[str, Array]
+"""By variant, the primary one first: (faces, points) errors in per cent, NaN if unlabelled."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Stage:
 
     `objective` gets a batch and the share of the stage that is done, as a tensor. On a GPU a step
     is replayed as a CUDA graph if `graph` allows it and `training.replay` finds that safe.
+    `on_validation` gets each validation's errors while the network has the validated weights.
     """
 
     name: str
@@ -44,6 +48,7 @@ class Stage:
     solver: Solver
     augment: Augment
     graph: bool = True
+    on_validation: Callable[[PointErrors], None] | None = None
 
     def __post_init__(self) -> None:
         require(self.steps >= 0, f"stage '{self.name}': steps cannot be negative")

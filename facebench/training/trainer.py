@@ -17,6 +17,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from facebench.errors import FacebenchError
+from facebench.evaluation.metrics import labelled_mean
 from facebench.files import digest
 from facebench.pipeline.augment import Augment
 from facebench.pipeline.bank import FaceBank
@@ -24,7 +25,7 @@ from facebench.pipeline.batch import Batch
 from facebench.training.callbacks import Callback
 from facebench.training.replay import ReplayedStep
 from facebench.training.runtime import Runtime
-from facebench.training.stage import Loss, Progress, Stage, StageState
+from facebench.training.stage import Loss, PointErrors, Progress, Stage, StageState
 
 log = logging.getLogger(__name__)
 INTERVAL = 20
@@ -68,15 +69,15 @@ class LossSums:
 class Trainer:
     """What `Method.fit` works with: the training faces, the loop, and augmented samples.
 
-    `validate` returns the method's present NME on the validation faces, or None if no face is held
-    out. It sees no test face.
+    `validation_errors` returns the method's present errors on the validation faces, or nothing if
+    no face is held out. It sees no test face.
     """
 
     faces: FaceBank
     runtime: Runtime
     seed: int
     checkpoints: Path
-    validate: Callable[[], float | None]
+    validation_errors: Callable[[], PointErrors]
     checkpoint_seconds: float
     callbacks: Sequence[Callback] = ()
     samples: int = 0
@@ -84,6 +85,10 @@ class Trainer:
     stages: list[dict[str, Any]] = field(default_factory=list)
     eager_stages: dict[str, str] = field(default_factory=dict)
     """Why a stage's step cannot be replayed as a CUDA graph, where that was looked into."""
+
+    def validate(self) -> float | None:
+        """The method's present NME on the validation faces, or None if no face is held out."""
+        return _primary_nme(self.validation_errors())
 
     def batches(self, count: int, augment: Augment, batch_size: int = 256) -> Iterator[Batch]:
         """Yield `count` augmented faces, for a method that does its own fitting."""
@@ -184,7 +189,10 @@ class Trainer:
         period = INTERVAL * math.ceil(stage.steps / VALIDATIONS / INTERVAL)
         if progress.step == stage.steps or progress.step % period == 0:
             with state.averaged():
-                error = self.validate()
+                errors = self.validation_errors()
+                if errors and stage.on_validation is not None:
+                    stage.on_validation(errors)
+            error = _primary_nme(errors)
             state.start_training()
             progress.curve.append((progress.step, values["loss"], error))
             if error is not None:
@@ -194,6 +202,13 @@ class Trainer:
         earlier_steps = sum(earlier["steps"] for earlier in self.stages)
         for callback in self.callbacks:
             callback.on_values(earlier_steps + progress.step, values)
+
+
+def _primary_nme(errors: PointErrors) -> float | None:
+    if not errors:
+        return None
+    primary, *_ = errors.values()
+    return float(labelled_mean(primary, axis=1).mean())
 
 
 def _show(bar: tqdm, stage: Stage, progress: Progress) -> None:

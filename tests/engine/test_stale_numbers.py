@@ -239,12 +239,13 @@ def test_a_benchmarks_official_split_is_never_refused(w300, cli):
     )
 
 
-def test_a_released_run_is_reused_by_todays_code(tmp_path, cli):
+def test_a_released_run_is_kept_and_not_taken_for_one_with_todays_padding(tmp_path, cli):
     shutil.copytree(ROOT / "tests/released/format1/runs", tmp_path / "runs")
     settings = ["method.widths=[4,4,4,4]", "method.hidden=8", "method.read=2", "method.steps=60"]
     words = ["dataset=synthetic", "budget=smoke", "budget.test_faces=2", "precision=float32"]
-    assert "training runs" not in cli("run", "method=swift", *words, *settings).out
-    assert len(list(tmp_path.glob("runs/swift-*"))) == 1
+    assert "training runs" in cli("run", "method=swift", *words, *settings).out
+    trainings = [read_training(run) for run in tmp_path.glob("runs/swift-*")]
+    assert sorted(t.settings["crop"]["padding"] for t in trainings) == ["edge", "mirror"]
 
 
 def test_the_committed_records_count_as_done(real):

@@ -1,12 +1,17 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 import torch
 from helpers import batch_of, spec
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from facebench import Crop, FacebenchError
 from facebench.engine.run import run
+from facebench.experiments.speed.plain_patches import PlainPatchEncoder
 from facebench.methods.madcl.actions import ACTIONS, STOP, ActionNet, Episodes, rewards
+from facebench.methods.madcl.encoders import PatchEncoder
 from facebench.methods.madcl.method import MADCL
 from facebench.records.training import read_training
 from facebench.schemes import SCHEMES
@@ -70,6 +75,78 @@ def test_one_agents_loss_reaches_the_others_encoder_only_through_the_lstm(lstm, 
     assert [reached(agent.encoder) for agent in method.cascade.agents] == [True, lstm]
     assert not reached(method.cascade.action_nets)
     assert [len(trace.episodes) for trace in traces] == [2, 2]
+
+
+def small(encoder, **settings):
+    """A cascade of one iteration, whose moves are 4 crop pixels long."""
+    torch.manual_seed(0)
+    method = MADCL(crop=Crop(48, 1.2), encoder=encoder, hidden=16, moves=((2, 0.1),), **settings)
+    method.schemes = [SCHEMES["68"]]
+    method.setup()
+    (agent,) = method.cascade.agents
+    agent.anchor.points.uniform_(10, 38)
+    torch.nn.init.normal_(agent.own_move.weight)
+    return method
+
+
+@pytest.mark.parametrize("encoder", ["dense", "patch"])
+def test_the_regressor_starts_where_the_action_net_stops(encoder):
+    method, images = small(encoder), torch.rand(2, 3, 48, 48)
+    cascade, (agent,) = method.cascade, method.cascade.agents
+    cascade.movers[0].q[-1].bias.data[RIGHT] = 1
+    (moved,) = method.outputs(images).values()
+
+    agent.anchor.points += torch.tensor([8.0, 0])
+    (trace,) = cascade(cascade.look(images), act=False)
+    assert torch.allclose(moved, trace.shapes[-1], atol=1e-4)
+
+
+def test_the_regressors_start_from_no_label_and_from_no_exploring_move(monkeypatch):
+    method, images = small("dense"), torch.rand(200, 3, 48, 48)
+    cascade, (agent,) = method.cascade, method.cascade.agents
+    truth = agent.anchor.points.expand(200, -1, -1) + 9
+    batch = replace(batch_of(truth, SCHEMES["68"]), images=images)
+    starts, actions = [], []
+    remember, bellman_loss = agent.remember, cascade.movers[0].bellman_loss
+    monkeypatch.setattr(agent, "remember", lambda *a: starts.append(a[1]) or remember(*a))
+    monkeypatch.setattr(
+        cascade.movers[0],
+        "bellman_loss",
+        lambda *a: actions.append(a[0].actions) or bellman_loss(*a),
+    )
+
+    for objective in (method.objective, method.tune_objective):
+        objective(batch, torch.tensor(0.99))
+    assert len(starts) == 2 and all((start == agent.anchor.points).all() for start in starts)
+    assert 0.03 < (actions[0][0] != STOP).float().mean() < 0.15  # Greedy, it would always stop.
+
+
+@given(st.integers(0, 99), st.booleans())
+@settings(max_examples=10)
+def test_the_patch_encoder_is_the_plain_function(seed, grey):
+    torch.manual_seed(seed)
+    crop = Crop(40, grey=grey)
+    ours, plain = PatchEncoder(crop, 8).double(), PlainPatchEncoder(crop, 8)
+    plain.load_state_dict(ours.state_dict())
+    images = torch.rand(2, crop.channels, 40, 40)
+    points = torch.rand(2, 9, 2) * 100 - 30  # Some patches lie partly or wholly outside.
+    found = ours.observer(ours(images.double()))(points.double()).float()
+    wanted = plain.read(plain(images), points)
+    assert torch.allclose(found, wanted, atol=1e-5)
+
+    (found.square().sum() + wanted.square().sum()).backward()
+    for first, second in zip(ours.parameters(), plain.parameters(), strict=True):
+        assert (first.grad - second.grad).norm() < 0.01 * second.grad.norm()
+
+
+def test_only_the_faces_that_have_moved_are_encoded_again(monkeypatch):
+    encoder, points = PatchEncoder(Crop(40), 8), 40 * torch.rand(3, 5, 2)
+    view, patches, counts = encoder(torch.rand(3, 3, 40, 40)), encoder.patches, []
+    monkeypatch.setattr(encoder, "patches", lambda v, p: counts.append(len(p)) or patches(v, p))
+    observe, moved = encoder.observer(view), points + torch.tensor([0, 2.0, 0])[:, None, None]
+    *_, last = [observe(shape) for shape in (points, points, moved, points, moved)]
+    assert sum(counts) == 3 + 1
+    assert torch.allclose(last, encoder.read(view, moved), atol=1e-6)
 
 
 def test_the_paper_recipe_learns(tmp_path):

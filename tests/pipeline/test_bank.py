@@ -83,8 +83,9 @@ def test_painted_dots_stay_under_their_labels(change, keep_aspect):
     assert bool(change) == ((batch.points["68"][:4] - batch.points["68"][4:8]).abs().max() > 0.5)
 
 
-def test_training_and_evaluation_see_the_same_crop():
-    faces, crop = load_dataset("synthetic").take(range(8)), Crop(48, 1.2)
+@pytest.mark.parametrize("crop", [Crop(48, 1.2), Crop(96, 3), Crop(96, 3, padding="mirror")])
+def test_training_and_evaluation_see_the_same_crop(crop):
+    faces = load_dataset("synthetic").take(range(8))
     batch = draw(bank_of(faces, crop), NO_AUGMENT)
     assert batch.points["68"].numpy() == pytest.approx(
         crop.frame(faces.boxes).to_crop(faces.points["68"]), abs=1e-3

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.ndimage import label
 
 from facebench import Crop, ImageFile, load_dataset
 from facebench.pipeline import cache
@@ -49,6 +50,12 @@ def test_fine_stripes_do_not_alias(side):
 def test_any_box_on_any_image_gives_a_crop_of_that_image(size, corner, side):
     crop, box = Crop(16), np.array([corner, 0, corner + side, side])
     assert (cut(np.full((size, 40, 3), 7, np.uint8), crop.frame(box), crop) == 7).all()
+
+
+@pytest.mark.parametrize(("crop", "twins"), [(Crop(60, 3), 0), (Crop(60, 3, padding="mirror"), 3)])
+def test_a_face_in_a_corner_has_no_twin_by_default(crop, twins):
+    pixels = cut(blob((300, 300), (30, 30), 6), crop.frame(np.array([0.0, 0, 60, 60])), crop)
+    assert label(pixels[..., 0] > 128)[1] == 1 + twins
 
 
 def test_a_draft_decode_keeps_the_geometry(tmp_path):

@@ -31,7 +31,9 @@ def read_csv(path):
 def test_a_model_predicts_as_it_did(pattern, method):
     load_plugins([HERE / "examples/tiny.py"])
     (path,) = SAMPLES.glob(pattern)
-    points = load_model(path).on_faces(load_dataset("synthetic").take([0, 1]))
+    model = load_model(path)
+    assert model.crop.padding == "mirror"
+    points = model.on_faces(load_dataset("synthetic").take([0, 1]))
     wanted = json.loads((SAMPLES / "points.json").read_text())[method]
     assert points[:, ::6] == pytest.approx(np.array(wanted), abs=0.02)
 

@@ -10,7 +10,7 @@ from facebench.config.settings import at_budget
 from facebench.notes import Note
 from facebench.records.latency import Latency, write_latency
 from facebench.records.store import collect
-from facebench.reporting.details import cells_frame
+from facebench.reporting.details import cells_frame, paired_grids
 from facebench.reporting.report import Report
 from facebench.tables.definitions import find_tables
 from facebench.tables.reasons import read_failures
@@ -94,6 +94,24 @@ def test_an_older_recipe_fills_its_row_marked_until_a_newer_one_exists(older):
     record("swift", 4)
     record("swift", 2, seed=1, **fields)
     assert [(cell["value"], cell["notes"]) for cell in ours(PAPER)] == [(4, "synthetic")]
+
+
+@pytest.mark.parametrize(("samples", "said"), [(50_000, True), (2_000_000, False)])
+def test_a_row_says_what_share_of_its_authors_schedule_it_had(samples, said):
+    record("mdm", 4, samples=samples)
+    (cell,) = ours("columns: [{title: N}]\nrows: [{label: A, method: mdm}]")
+    assert ("2.5% of its authors' schedule" in cell["notes"]) == said
+    assert ("schedule" in cell["notes"]) == said
+
+
+def test_an_ablation_of_an_older_recipe_is_not_paired_with_the_current_one():
+    text = """columns: [{title: N}]
+rows: [{label: A, method: swift}, {label: B, method: swift, settings: {read: 2}, against: A}]"""
+    record("swift", 3, pipeline=0)
+    record("swift", 4, {"read": 2}, pipeline=0)
+    assert paired_grids(table(text).filled)
+    record("swift", 2)
+    assert not paired_grids(table(text).filled)
 
 
 def test_a_plug_ins_newest_code_is_its_current_recipe():

@@ -1,9 +1,9 @@
 # MADCL with the tuned recipe: dense features, an unsquared loss, richer augmentation.
-version: 1
+version: 2
 crop:
   size: {smoke: 64, demo: 96, cpu: 160, full: 256}
-  margin: 1.7
-steps: {smoke: 6, demo: 400, cpu: 5000, full: 12000}
+  margin: 1.45
+steps: {smoke: 6, demo: 400, cpu: 7000, full: 12000}
 batch_size: {smoke: 8, demo: 16, cpu: 32, full: 64}
 solver: {kind: muon, rate: 0.004}
 augment: {displace: 0.35}
@@ -22,4 +22,4 @@ gamma: 0.9
 action_steps: {smoke: 3, demo: 100, cpu: 300, full: 1500}
 action_starts: 4
 action_solver: {rate: 0.001, decay: 0.01}
-tune: 0.3
+tune: 0.8

@@ -1,5 +1,5 @@
 # MADCL as published: raw shape-indexed patches and the squared loss of equation 1.
-version: 1
+version: 2
 defaults: [madcl]
 crop: {size: 248, margin: 1.75} # A box diagonal of 200 pixels.
 steps: {smoke: 3, cpu: 1000, full: 10000}

@@ -8,5 +8,6 @@ augment: {shift: 0.015, scale: 0.02, jpeg: 0.3}
 squared: false
 start_at_mean: true
 eta: 125.0
+keep_best: false
 center_steps: {smoke: 3, demo: 60, cpu: 400, full: 2000}
 center_solver: {kind: sgd, rate: 0.0005, decay: 0.0}

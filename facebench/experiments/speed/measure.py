@@ -15,12 +15,15 @@ from facebench.datasets.faces import Faces
 from facebench.engine.loader import Loader
 from facebench.engine.prepare import Job, prepare
 from facebench.engine.train import train
-from facebench.records.training import read_training
-from facebench.registry import METHODS
+from facebench.registry import CALLBACKS, METHODS
+from facebench.training.callbacks import Callback
 from facebench.training.runtime import Runtime
+from facebench.training.trainer import INTERVAL
 
 MCNET_OPERATIONS = 2 * 96.5e6
 """For one face, forwards. Backwards is twice that."""
+WARM_UP = INTERVAL
+"""Untimed steps of a training, in which a GPU chooses kernels and captures its graph."""
 
 
 @dataclass(frozen=True)
@@ -47,23 +50,42 @@ class Bench:
     def faces(self, split: str) -> Faces:
         return self.loader.faces({"name": self.dataset}, split, None, None)[1]
 
-    def train(self, method: str, settings: dict[str, Any], precision: str = "auto") -> Job:
+    def train(
+        self,
+        method: str,
+        settings: dict[str, Any],
+        precision: str = "auto",
+        callbacks: tuple[str, ...] = (),
+    ) -> Job:
         """Train with the `cpu` recipe but for `settings`, through the code that `run` uses."""
         lifted = method.startswith("madcl") and self.dataset == "300w"
-        dataset = {"name": "300w_lifted" if lifted else self.dataset}
-        config = merged(recipe(METHODS, method), settings)
         spec = RunSpec(
-            config, dataset, Budget("cpu"), validation=0.005, precision=precision, runs=self.scratch
+            method=merged(recipe(METHODS, method), settings),
+            dataset={"name": "300w_lifted" if lifted else self.dataset},
+            budget=Budget("cpu"),
+            validation=0,
+            precision=precision,
+            checkpoint_seconds=3600,
+            runs=self.scratch,
+            callbacks=callbacks,
         )
         job = prepare(spec, self.loader)
         train(job, Runtime.start(precision=precision))
         return job
 
+    def training_rate(
+        self, method: str, steps: int, settings: dict[str, Any], precision: str = "auto"
+    ) -> tuple[Job, float]:
+        """Faces a second in `steps` steps that follow a warm-up, as the baselines have one."""
+        times: list[float] = []
 
-def faces_per_second(job: Job) -> float:
-    """Of the first stage, with its warm-up and its validations."""
-    stage = read_training(job.folder).stages[0]
-    return float(stage["steps"] * stage["batch_size"] / stage["seconds"])
+        @CALLBACKS.register("clock")
+        class Clock(Callback):
+            def on_values(self, step: int, values: dict[str, float]) -> None:
+                times.append(time.perf_counter())
+
+        job = self.train(method, settings | {"steps": WARM_UP + steps}, precision, ("clock",))
+        return job, steps * job.training.settings["batch_size"] / (times[-1] - times[0])
 
 
 def seconds(action: Callable[[], object], repeats: int = 5, warm_up: bool = True) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -12,15 +13,19 @@ from facebench.experiments.speed.measure import (
     MCNET_OPERATIONS,
     Bench,
     Row,
-    faces_per_second,
     seconds,
     share_of_limit,
 )
+from facebench.experiments.speed.plain_patches import PlainPatchEncoder
 from facebench.experiments.speed.usual_loop import usual_rate
+from facebench.methods.madcl.encoders import ENCODERS
 from facebench.methods.network import LoopMethod
 from facebench.pipeline.bank import FaceBank
 from facebench.training.replay import ReplayedStep
 from facebench.training.runtime import Runtime
+
+ONLY_TUNING = {"action_steps": 0, "tune": 0.99999}
+"""MADCL's last and longest stage alone. Its untrained ActionNets move only to explore."""
 
 
 def mcnet_training(bench: Bench) -> Iterator[Row]:
@@ -29,10 +34,8 @@ def mcnet_training(bench: Bench) -> Iterator[Row]:
     faces = bench.faces("train")
     usual = usual_rate(faces, runtime.device, bench.steps(60 * scale))
     for precision in ["float32", "bfloat16"][: 1 + runtime.bfloat16]:
-        job = bench.train(
-            "mcnet", {"steps": bench.steps(120 * scale), "center_steps": 0}, precision
-        )
-        rate = faces_per_second(job)
+        steps = bench.steps(120 * scale)
+        job, rate = bench.training_rate("mcnet", steps, {"center_steps": 0}, precision)
         share = share_of_limit(3 * MCNET_OPERATIONS * rate, precision, runtime.device)
         yield Row(
             f"MCNet training, {precision}",
@@ -105,18 +108,27 @@ def madcl_encoders(bench: Bench) -> Iterator[Row]:
     scale = 20 if torch.cuda.is_available() else 1
     rates = []
     for name, steps in (("madcl", 60), ("madcl_paper", 8)):
-        job = bench.train(
-            name, {"steps": bench.steps(steps * scale), "action_steps": 0, "tune": 0.01}
-        )
+        job, rate = bench.training_rate(name, bench.steps(steps * scale), ONLY_TUNING)
         assert isinstance(job.method, LoopMethod)
         crop = job.method.crop
         crops = np.random.default_rng(0).integers(
             0, 255, (8 * scale, crop.size, crop.size, 3), np.uint8
         )
-        rates.append(
-            (faces_per_second(job), len(crops) / seconds(partial(job.method.predict, crops), 3))
-        )
-    for path, dense, patch in zip(("training", "inference"), *rates, strict=True):
+        rates.append((rate, len(crops) / seconds(partial(job.method.predict, crops), 3)))
+    for path, dense, patches in zip(("training", "inference"), *rates, strict=True):
         yield Row(
-            f"MADCL {path}", f"{dense:.0f} faces/s", f"patch encoder, {patch:.1f}", dense / patch
+            f"MADCL {path}",
+            f"{dense:.0f} faces/s",
+            f"patch encoder, {patches:.1f}",
+            dense / patches,
         )
+
+
+def patch_encoder(bench: Bench) -> Iterator[Row]:
+    steps = bench.steps(200 if torch.cuda.is_available() else 10)
+    for name, settings in (("mdm", {}), ("madcl_paper", ONLY_TUNING)):
+        _, ours = bench.training_rate(name, steps, settings)
+        with patch.dict(ENCODERS, patch=PlainPatchEncoder):
+            _, plain = bench.training_rate(name, steps, settings)
+        baseline = f"plain patch encoder, {plain:.1f}"
+        yield Row(f"{name} training", f"{ours:.1f} faces/s", baseline, ours / plain)

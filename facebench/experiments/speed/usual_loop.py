@@ -13,6 +13,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset, RandomSampler
 
 from facebench.datasets.faces import Faces
+from facebench.experiments.speed.measure import WARM_UP
 from facebench.geometry import Array, Crop, extent
 from facebench.methods.mcnet import MultiCenter
 from facebench.pipeline.cache import cached_crops
@@ -37,7 +38,8 @@ class Augmented(Dataset[tuple[Array, Array]]):
         points = self.points[index] @ turn[:, :2].T + turn[:, 2]
         frame = CROP.frame(extent(points) + random.normal(0, 1.5, 4))
         matrix = np.c_[turn[:, :2], turn[:, 2] - frame.origin] / frame.step[:, None]
-        image = cv2.warpAffine(self.images[index], matrix, (50, 50), borderMode=cv2.BORDER_REFLECT)
+        border = cv2.BORDER_REPLICATE
+        image = cv2.warpAffine(self.images[index], matrix, (50, 50), borderMode=border)
         points = frame.to_crop(points)
         if random.random() < 0.5:
             image, points = cv2.flip(image, 1), points[self.mirror] * [-1, 1] + [49, 0]
@@ -57,16 +59,16 @@ class Augmented(Dataset[tuple[Array, Array]]):
 
 
 def usual_rate(faces: Faces, device: torch.device, steps: int, batch_size: int = 64) -> float:
-    """Faces a second, after the workers have started and five steps have warmed it up."""
+    """Faces a second, after the workers have started and it has warmed up."""
     data, on_gpu = Augmented(faces), device.type == "cuda"
-    sampler = RandomSampler(data, num_samples=(steps + 5) * batch_size)
+    sampler = RandomSampler(data, num_samples=(WARM_UP + steps) * batch_size)
     workers = min(12, cv2.getNumberOfCPUs()) if on_gpu else 1
     batches = iter(
         DataLoader(data, batch_size, sampler=sampler, num_workers=workers, pin_memory=on_gpu)
     )
     model = MultiCenter(CROP, 68).to(device)
     optimiser = torch.optim.AdamW(model.parameters(), fused=True)
-    for count in (5, steps):
+    for count in (WARM_UP, steps):
         began = time.perf_counter()
         for images, points in islice(batches, count):
             predicted = model.heads["basic"](model.shared(images.to(device, non_blocking=True)))

@@ -12,4 +12,6 @@ columns:
 rows:
   - {label: swift, method: swift}
   - {label: MADCL, method: madcl}
+  - {label: "MADCL, no LSTM", method: madcl, settings: {lstm: false}, against: MADCL}
+  - {label: "MADCL, 3D agent alone", method: madcl, settings: {agents: [68_3d]}, against: MADCL}
 published: aflw2000

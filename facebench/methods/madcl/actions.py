@@ -71,10 +71,9 @@ class ActionNet(nn.Module):
         shifts, states, values = [start], [], []
         actions: list[Tensor] = []
         for used in range(limit):
-            with torch.no_grad():
-                shift = shifts[-1]
-                context = [torch.full_like(shift[:, :1], used / limit), shift / 2]
-                states.append(torch.cat([observe(shift).float(), *context], 1))
+            shift = shifts[-1]
+            context = [torch.full_like(shift[:, :1], used / limit), shift / 2]
+            states.append(torch.cat([observe(shift).detach().float(), *context], 1))
             values.append(VALUE_UNIT * self.q(states[-1]))
             action = values[-1].argmax(1)
             if epsilon is not None:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from facebench.methods.layers import CoordinateHead, MeanShape, PerPointHead
 from facebench.methods.madcl.actions import ActionNet, Episodes
-from facebench.methods.madcl.encoders import Encoder
+from facebench.methods.madcl.encoders import Encoder, Observer
 from facebench.schemes import Scheme
 
 
@@ -99,7 +99,8 @@ class Cascade(nn.Module):
     ) -> list[Trace]:
         """Run the iterations from the mean shapes, moved by (batch, 2) `offsets` if given.
 
-        No gradient flows from one iteration's shape into the next one's.
+        No gradient flows from one iteration's shape into the next one's. The cascade follows the
+        greedy moves. With `epsilon`, the traces hold exploring episodes from the same shapes.
         """
         count = views[0].shape[0]
         shapes = [agent.anchor.points.expand(count, -1, -1) for agent in self.agents]
@@ -110,9 +111,10 @@ class Cascade(nn.Module):
         for iteration in range(len(self.moves)):
             features = []
             for i, agent in enumerate(self.agents):
+                read = agent.encoder.observer(views[i])
                 if act and self.movers:
-                    shapes[i] = self._move(i, iteration, views[i], shapes[i], epsilon, traces[i])
-                features.append(agent.encoder.read(views[i], shapes[i]))
+                    shapes[i] = self._move(i, iteration, read, shapes[i], epsilon, traces[i])
+                features.append(read(shapes[i]))
                 privates[i] = agent.remember(features[i], shapes[i], privates[i])
             if self.channel is not None:
                 public, cell = self.channel(privates, public, cell)
@@ -128,7 +130,7 @@ class Cascade(nn.Module):
         self,
         i: int,
         iteration: int,
-        view: Tensor,
+        read: Observer,
         shape: Tensor,
         epsilon: Tensor | None,
         trace: Trace,
@@ -137,13 +139,16 @@ class Cascade(nn.Module):
         limit, step = self.moves[iteration]
 
         def observe(shift: Tensor) -> Tensor:
-            features = self.agents[i].encoder.read(view, shape + step * shift[:, None]).flatten(1)
+            features = read(shape + step * shift[:, None]).flatten(1)
             when = F.pad(
                 torch.ones_like(shift[:, :1]), (iteration, len(self.moves) - 1 - iteration)
             )
             return torch.cat([features.float(), 4 * when], 1)
 
-        episodes = self.movers[i].walk(observe, torch.zeros_like(shape[:, 0]), limit, epsilon)
+        start = torch.zeros_like(shape[:, 0])
+        greedy = episodes = self.movers[i].walk(observe, start, limit, None)
+        if epsilon is not None:
+            episodes = self.movers[i].walk(observe, start, limit, epsilon)
         trace.episodes.append(episodes)
         trace.paths.append(shape + step * episodes.shifts[:, :, None])
-        return trace.paths[-1][-1]
+        return shape + step * greedy.shifts[-1, :, None]

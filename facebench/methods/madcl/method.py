@@ -16,8 +16,10 @@ from facebench.methods.output import Output
 from facebench.pipeline.batch import Batch
 from facebench.records.training import DEFAULT_VARIANT
 from facebench.schemes import Scheme
-from facebench.training.solver import Solver
+from facebench.training.solver import Group, Solver
 from facebench.training.trainer import Trainer
+
+LEAST_EPSILON = 0.1
 
 
 @defaults_from("madcl")
@@ -110,20 +112,9 @@ class MADCL(LoopMethod):
                 losses.append(mover.bellman_loss(episodes, errors, self.eta, self.gamma))
         return {"bellman": torch.stack(losses).sum()}
 
-    def _off_centre(self, batch: Batch) -> Tensor:
-        """(batch, 2): from the mean shape to the true one."""
-        scheme = self.schemes[0]
-        gaps = batch.points[scheme.name] - self.cascade.agents[0].anchor.points
-        return batch.labelled_mean(gaps.permute(2, 0, 1), scheme).T
-
     def objective(self, batch: Batch, done: Tensor) -> dict[str, Tensor]:
-        """The regressors alone. If ActionNets will follow, they start where those would stop."""
-        offsets = None
-        if self.action_net:
-            noise = torch.randn(len(batch.images), 2, device=self.device)
-            offsets = self._off_centre(batch) + noise * (0.5 * self.moves[0][1] * self.box)
-        traces = self.cascade(self.cascade.look(batch.images), offsets, act=False)
-        return self._shape_losses(traces, batch)
+        """The regressors alone, from the mean shape."""
+        return self._shape_losses(self.cascade(self.cascade.look(batch.images), act=False), batch)
 
     def action_objective(self, batch: Batch, done: Tensor) -> dict[str, Tensor]:
         """Q-learning on the cascade's own shapes, with several starts to each encoded face."""
@@ -131,13 +122,14 @@ class MADCL(LoopMethod):
         with torch.no_grad():
             views = [torch.cat([view] * starts) for view in self.cascade.look(batch.images)]
         spread = torch.randn(len(views[0]), 2, device=self.device) * (0.1 * self.box)
-        epsilon = (1 - 1.8 * done).clamp_min(0.1)
+        epsilon = (1 - 1.8 * done).clamp_min(LEAST_EPSILON)
         traces = self.cascade(views, spread, epsilon=epsilon)
         return self._bellman_losses(traces, batch.repeat_labels(starts))
 
     def tune_objective(self, batch: Batch, done: Tensor) -> dict[str, Tensor]:
-        """The regressors on greedily moved shapes. Q-learning goes on, as the features change."""
-        traces = self.trace(batch.images)
+        """The regressors on the moved shapes. Q-learning goes on exploring, as features change."""
+        epsilon = torch.full_like(done, LEAST_EPSILON)
+        traces = self.cascade(self.cascade.look(batch.images), epsilon=epsilon)
         return self._shape_losses(traces, batch) | self._bellman_losses(traces, batch)
 
     def train(self, trainer: Trainer) -> None:
@@ -158,11 +150,14 @@ class MADCL(LoopMethod):
             steps=self.action_steps,
             solver=self.action_solver,
         )
+        rate = self.solver.rate * self.tune
+        own_rate = Group(self.action_solver.rate / rate, self.action_solver.decay)
+        groups = {"action_nets": own_rate} | self.solver.groups
         tuning = self.stage(
             "tuning",
             objective=self.tune_objective,
             steps=tuning_steps,
-            solver=replace(self.solver, rate=self.solver.rate * self.tune),
+            solver=replace(self.solver, rate=rate, groups=groups),
         )
         for stage in (regressors, actions, tuning):
             self.cascade.requires_grad_(False)

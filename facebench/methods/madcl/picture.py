@@ -16,7 +16,8 @@ def moves_picture(method: object, image: Array, box: Array) -> Array:
     """As the paper's Figure 2: for each agent, the start, and each iteration's moves and result."""
     if not isinstance(method, MADCL):
         raise FacebenchError("--draw-moves needs the run folder or weights of a MADCL model")
-    frame, view = method.crop.frame(box), Crop(256, method.crop.margin)
+    frame = method.crop.frame(box)
+    view = Crop(256, method.crop.margin, padding=method.crop.padding)
     crops = torch.tensor(cut(image, frame, method.crop)[None], device=method.device)
     with torch.no_grad():
         traces = method.trace(as_images(crops))
