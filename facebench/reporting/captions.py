@@ -66,7 +66,8 @@ def cell_remarks(average: Average, column: Column) -> list[str]:
     if column.metric == "latency" and average.latency:
         remarks.append(f"one face on one core of {average.latency.processor}")
     if column.metric == "training_time" and training.hardware:
-        remarks.append(f"on {training.hardware.get('name')}")
+        name, precision = training.hardware.get("name"), training.hardware.get("precision")
+        remarks.append(f"on {name} in {precision}")
     return remarks
 
 

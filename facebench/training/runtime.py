@@ -71,10 +71,12 @@ class Runtime:
 
 
 def processor_name() -> str:
+    """With its vector instructions, since virtual machines give many generations one name."""
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.processor() or platform.machine())
+    name = next(names, platform.processor() or platform.machine())
+    return f"{name} ({torch.backends.cpu.get_cpu_capability()})"
 
 
 def _keep_freed_memory() -> None:

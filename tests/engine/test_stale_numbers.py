@@ -250,9 +250,11 @@ def test_a_released_run_is_kept_and_not_taken_for_one_with_todays_padding(tmp_pa
 
 def test_the_committed_records_count_as_done(real):
     kept = [training for _, training in find_trainings([ROOT / "results"])]
-    loader = Loader()
-    for name in ("mcnet", "sdm", "mdm", "swift", "hourglass"):
-        dataset = {"name": "300w", "root": real("300w")}
+    loader, root = Loader(), real("300w")
+    for name, dataset in [
+        ("mean_shape", {"name": "300w", "root": root}),
+        ("madcl", {"name": "300w_lifted", "w300_root": root}),
+    ]:
         job = prepare(RunSpec({"name": name}, dataset, BUDGETS["cpu"]), loader)
         assert any(job.training.same_run(training) for training in kept), name
 
