@@ -79,7 +79,8 @@ class Crop:
 
 def extent(points: Array) -> Array:
     """(..., points, 2) -> (..., 4): the tightest boxes. Points that are NaN do not count."""
-    return np.concatenate([np.fmin.reduce(points, -2), np.fmax.reduce(points, -2)], -1)
+    rows = np.ascontiguousarray(np.swapaxes(points, -1, -2))  # Several times as fast to reduce.
+    return np.concatenate([np.fmin.reduce(rows, -1), np.fmax.reduce(rows, -1)], -1)
 
 
 def box_side(boxes: Array) -> Array:

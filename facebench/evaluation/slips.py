@@ -31,7 +31,8 @@ class Shift:
 
 
 def _errors(predicted: Array, truth: Array) -> Array:
-    distances = np.linalg.norm(predicted - truth, axis=-1)
+    misses = predicted - truth
+    distances = np.sqrt(misses[..., 0] ** 2 + misses[..., 1] ** 2)
     errors: Array = labelled_mean(distances, axis=-1) / box_side(extent(truth))
     return errors
 

@@ -55,7 +55,7 @@ def test_mcnet_learns_29_points_and_reports_occluded_ones(tmp_path, cli):
     errors = {}
     for method in (
         ["method=mean_shape"],
-        ["method=mcnet", "method.steps=150", "method.augment.occlude=0"],
+        ["method=mcnet", "method.steps=150", "method.crop.size=32", "method.augment.occlude=0"],
     ):
         cli("run", *method, "dataset=cofw", "budget=smoke")
         (run,) = tmp_path.glob(f"runs/{method[0][7:]}-*")

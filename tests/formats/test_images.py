@@ -7,6 +7,8 @@ from facebench.formats import images
 
 GREY = np.arange(0, 240, 10, np.uint8).reshape(4, 6)
 RGB = np.dstack([GREY, GREY // 2, 255 - GREY])
+PALETTE = Image.fromarray(GREY // 10)
+PALETTE.putpalette(RGB.tobytes())
 
 
 @pytest.mark.parametrize(
@@ -14,7 +16,7 @@ RGB = np.dstack([GREY, GREY // 2, 255 - GREY])
     [
         (Image.fromarray(RGB), RGB),
         (Image.fromarray(GREY), np.dstack([GREY] * 3)),
-        (Image.fromarray(RGB).quantize(64), RGB),
+        (PALETTE, RGB),
         (Image.fromarray(np.dstack([RGB, GREY])), RGB),
         (Image.fromarray(GREY.astype(np.uint16) * 257), np.dstack([GREY] * 3)),
     ],

@@ -15,6 +15,7 @@ def cells(path):
 
 def test_absent_datasets_are_not_run_and_stand_ins_fill_their_cells(w300, cli, tmp_path):
     words = ["reproduce", "mcnet_1", "madcl_1", "madcl_2", "budget=smoke", "method.moves=[[1,0.1]]"]
+    words += ["method.crop.size=32", "method.hidden=16", "method.width=4", "method.cells=[4]"]
     tables = tmp_path / "report/tables"
     assert "8 runs, 8 to train" in cli(*words).out
     first = cells(tables / "mcnet_1.csv")

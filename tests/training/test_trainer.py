@@ -24,6 +24,7 @@ def test_a_killed_sweep_resumes_to_the_numbers_of_a_job_run_alone(tmp_path):
         "budget=smoke",
         "method.steps=100",
         "method.batch_size=4",
+        "method.crop.size=16",
         "checkpoint_seconds=0",
         "device=cpu",
     ]

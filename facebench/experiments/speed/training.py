@@ -44,7 +44,7 @@ def mcnet_training(bench: Bench) -> Iterator[Row]:
             rate / usual,
             share,
         )
-        alone = _convolutions_alone(job, Runtime.start(precision=precision))
+        alone = _convolutions_alone(job, Runtime.start(precision=precision), bench.steps(30))
         yield Row(
             "Its convolutions alone",
             f"{alone:.0f} faces/s",
@@ -56,7 +56,7 @@ def mcnet_training(bench: Bench) -> Iterator[Row]:
     )
 
 
-def _convolutions_alone(job: Job, runtime: Runtime) -> float:
+def _convolutions_alone(job: Job, runtime: Runtime, repeats: int) -> float:
     """Faces a second if the convolutions' two passes were all of a step: a bound on any tuning."""
     method = job.method
     assert isinstance(method, LoopMethod)
@@ -83,7 +83,7 @@ def _convolutions_alone(job: Job, runtime: Runtime) -> float:
                 output = layer(maps)
             output.backward(gradient)
 
-    return count / seconds(ReplayedStep(passes, runtime.device), 30)
+    return count / seconds(ReplayedStep(passes, runtime.device), repeats)
 
 
 def _batch_seconds(job: Job, runtime: Runtime) -> float:
