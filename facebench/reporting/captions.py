@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
 from facebench.notes import Note
 from facebench.reporting.average import Average
@@ -78,18 +79,23 @@ def _is_explained(average: Average, column: Column) -> bool:
 
 
 def shared_remarks(filled: ResultTable) -> dict[str, list[str]]:
-    """Each remark that holds for all our figures in some columns, with those columns' titles."""
-    shared = defaultdict(list)
+    """Each remark that holds for all our figures in some columns, with those columns' titles.
+
+    One that holds for only some rows of another column is left to mark its rows.
+    """
+    shared, partial = defaultdict(list), set()
     for column in filled.table.columns:
         said = [
             cell_remarks(average, column)
             for line, average in filled.entries(column.title)
             if not math.isnan(filled.figure(line, column)[0])
         ]
-        for remark in said[0] if said else []:
+        for remark in dict.fromkeys(chain(*said)):
             if all(remark in remarks for remarks in said):
                 shared[remark].append(column.title)
-    return shared
+            else:
+                partial.add(remark)
+    return {remark: titles for remark, titles in shared.items() if remark not in partial}
 
 
 def our_sentences(filled: ResultTable, shared: dict[str, list[str]]) -> list[str]:

@@ -114,6 +114,14 @@ rows: [{label: A, method: swift}, {label: B, method: swift, settings: {read: 2},
     assert not paired_grids(table(text).filled)
 
 
+def test_a_rows_remark_marks_its_label_though_it_alone_fills_a_column():
+    record("swift", 3, pipeline=0, parameters=2_000_000)
+    record("mine", 4)
+    text = """columns: [{title: N}, {title: P, metric: parameters}]
+rows: [{label: A, method: swift}, {label: B, method: mine}]"""
+    assert shown(text)[0] == ["A^a", "*3.00*", "2.0"]
+
+
 def test_a_plug_ins_newest_code_is_its_current_recipe():
     record("mine", 2, code="old")
     record("mine", 3, {"width": 8}, code="old")
