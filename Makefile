@@ -23,8 +23,7 @@ gpu: SHELL := bash
 gpu: .venv/.installed-dev
 	$(BIN)/facebench conform --device $(DEVICE)
 	$(BIN)/pytest -q -m gpu
-	$(BIN)/python -m facebench.experiments.speed mcnet_training madcl_encoders patch_encoder \
-		--effort $(EFFORT)
+	$(BIN)/python -m facebench.experiments.speed mcnet_training madcl_encoders --effort $(EFFORT)
 	time $(BIN)/facebench reproduce mcnet_1 mcnet_2 madcl_1 madcl_2 budget=$(BUDGET) device=$(DEVICE)
 
 $(BIN)/python:

@@ -83,6 +83,11 @@ def extent(points: Array) -> Array:
     return np.concatenate([np.fmin.reduce(rows, -1), np.fmax.reduce(rows, -1)], -1)
 
 
+def is_finite(points: Array) -> Array:
+    """(faces, points, 2) -> (faces,): False for a face that was not found, or has a NaN."""
+    return np.asarray(np.isfinite(points).all((1, 2)))
+
+
 def box_side(boxes: Array) -> Array:
     """The square root of each box's area."""
     return np.sqrt((boxes[..., 2:] - boxes[..., :2]).prod(-1))

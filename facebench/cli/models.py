@@ -7,7 +7,6 @@ from typing import Any
 
 from facebench.cli.data import dataset_settings
 from facebench.config.spec import TestSpec
-from facebench.datasets.base import open_dataset
 from facebench.datasets.faces import VALIDATION, Faces
 from facebench.engine.evaluate import evaluate as evaluate_aligner
 from facebench.engine.evaluate import own_dataset
@@ -16,10 +15,9 @@ from facebench.errors import FacebenchError, choose, require
 from facebench.inference.loading import load_model, model_path
 from facebench.records.evaluation import read_evaluation
 from facebench.records.latency import write_latency
-from facebench.records.store import run_folder
+from facebench.records.store import own_test_sets, run_folder
 from facebench.records.training import Training
 from facebench.records.weights import read_weights, write_weights
-from facebench.registry import DATASETS
 
 CALIBRATION_FACES = 256
 
@@ -30,16 +28,13 @@ def asked_test(options: Namespace, training: Training, displacement: float = 0.0
 
 def _dataset_and_boxes(options: Namespace, training: Training) -> tuple[dict[str, Any], str | None]:
     """As the options ask. On the model's own dataset, its settings and boxes are the defaults."""
-    own_name = training.config.get("dataset", {}).get("name", training.dataset)
+    own_name = training.dataset_name
     require(bool(options.dataset or own_name), f"{training.method} has no dataset; give --dataset")
     settings = dataset_settings(options) | {"name": options.dataset or own_name}
-    own = {own_name}
-    if own_name in DATASETS.built_in:  # A dataset that adds labels to another shares its test set.
-        own.add(open_dataset(own_name).labels(training.schemes[0].name)[0])
     if settings["name"] == own_name:
         settings = own_dataset(training) | settings
     boxes = options.boxes
-    if boxes is None and settings["name"] in own:
+    if boxes is None and settings["name"] in own_test_sets(training):
         boxes = training.boxes or training.config.get("boxes")
     return settings, boxes
 

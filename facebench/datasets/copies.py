@@ -1,14 +1,11 @@
 """Finds the images that are copies of one picture, whatever their names."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 from facebench.errors import FacebenchError
 from facebench.formats.images import ImageFile
-
-AT_ONCE = 64
+from facebench.threads import map_in_threads
 
 
 def merge_photos(photos: Sequence[str], images: Sequence[ImageFile | None]) -> list[str]:
@@ -41,17 +38,13 @@ def merge_photos(photos: Sequence[str], images: Sequence[ImageFile | None]) -> l
 def _for_each(
     read: Callable[[ImageFile], object], files: list[ImageFile]
 ) -> dict[ImageFile, object]:
-    """In threads. A damaged file is passed over, and is named by whatever needs its pixels."""
+    """A damaged file is passed over, and is named by whatever needs its pixels."""
 
-    def read_some(start: int) -> dict[ImageFile, object]:
-        found = {}
-        for file in files[start : start + AT_ONCE]:
-            try:
-                found[file] = read(file)
-            except FacebenchError:
-                continue
-        return found
+    def read_sound(file: ImageFile) -> object:
+        try:
+            return read(file)
+        except FacebenchError:
+            return None
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        parts = pool.map(read_some, range(0, len(files), AT_ONCE))
-        return {file: value for part in parts for file, value in part.items()}
+    values = zip(files, map_in_threads(read_sound, files), strict=True)
+    return {file: value for file, value in values if value is not None}

@@ -1,9 +1,7 @@
 """Labelled faces: one as a reader yields it, and a split of them as arrays."""
 
-import os
 import random
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -17,10 +15,10 @@ from facebench.formats.images import ImageSource
 from facebench.geometry import Array
 from facebench.notes import Note
 from facebench.schemes import Scheme
+from facebench.threads import map_in_threads
 
 FULL = "full"
 VALIDATION = "validation"
-HASHED_AT_ONCE = 16
 
 
 @dataclass(frozen=True)
@@ -141,20 +139,13 @@ class Faces:
 
     @cached_property
     def image_digests(self) -> list[str]:
-        return self._for_each_image(lambda image: image.digest())
+        return map_in_threads(lambda image: image.digest(), self.images)
 
     @cached_property
     def picture_keys(self) -> Array:
         """A 64-bit number for each face's picture, which all copies of that picture share."""
-        keys = self._for_each_image(lambda image: digest(image.picture_digest()))
+        keys = map_in_threads(lambda image: digest(image.picture_digest()), self.images)
         return np.array([int(key, 16) for key in keys], np.uint64)
-
-    def _for_each_image(self, read: Callable[[ImageSource], str]) -> list[str]:
-        """In threads, since every run begins by reading all of its images."""
-        starts = range(0, len(self.images), HASHED_AT_ONCE)
-        groups = (self.images[start : start + HASHED_AT_ONCE] for start in starts)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            return [*chain(*pool.map(lambda group: [*map(read, group)], groups))]
 
     def input_digest(self) -> str:
         """A hash of the images and boxes. Empty if only labels were read."""

@@ -12,7 +12,7 @@ from facebench.engine.overlap import refuse_overlap
 from facebench.errors import FacebenchError, some
 from facebench.evaluation.scores import Scores, score_faces
 from facebench.files import digest
-from facebench.geometry import Array
+from facebench.geometry import Array, is_finite
 from facebench.inference.aligner import Aligner
 from facebench.inference.variant import WithSecondPass
 from facebench.methods.output import Output
@@ -61,7 +61,7 @@ def score_aligner(aligner: Aligner, test: Test) -> list[tuple[str, Scores]]:
         if scheme not in shared:
             continue
         notes = aligner.notes_on(test.dataset.labels(scheme)[0])
-        found = np.asarray(np.isfinite(points).all((1, 2)))
+        found = is_finite(points)
         if not aligner.may_miss:  # Its NaN is then a fault, which scoring refuses.
             found = test.has_box
         scores = score_faces(

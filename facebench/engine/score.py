@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from facebench.datasets.base import Dataset
 from facebench.datasets.faces import VALIDATION
 from facebench.errors import FacebenchError, require, some
@@ -15,6 +13,7 @@ from facebench.evaluation.scores import UNKNOWN_BOXES, Scores, score_faces
 from facebench.evaluation.slips import Shift, find_shift, refuse_other_frames
 from facebench.files import digest, slug
 from facebench.formats.predictions import Predictions, read_predictions, usual_origin
+from facebench.geometry import is_finite
 from facebench.notes import TRAINING, Note
 from facebench.records.evaluation import (
     EVALUATION_FILE,
@@ -133,7 +132,7 @@ def _score_record(path: Path, dataset: Dataset, boxes: str | None) -> Scores:
     _, by_id = read_points(result.folder, result.output)
     faces, _, points = match(list(by_id.items()), dataset.load(images=False), whole_subsets=False)
     refuse_other_frames(points, faces.points[protocol.scheme], faces.ids)
-    found = np.asarray(np.isfinite(points).all((1, 2)))
+    found = is_finite(points)
     notes = [note for note in result.score.notes if note.kind in NOTES_ON_THE_MODEL]
     return score_faces(
         predicted=points,

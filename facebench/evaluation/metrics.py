@@ -15,12 +15,17 @@ FOUND = "found"
 """The metric that gives the share of the faces that were found, where some could be missed."""
 
 
+def point_distances(predicted: Array, truth: Array) -> Array:
+    """(..., 2) -> (...), in pixels. Written out, since `np.linalg.norm` is slow on pairs."""
+    misses = predicted - truth
+    distances: Array = np.sqrt(misses[..., 0] ** 2 + misses[..., 1] ** 2)
+    return distances
+
+
 def landmark_errors(predicted: Array, truth: Array, scheme: Scheme, normalizer: str) -> Array:
     """(faces, points, 2) in the image's frame -> (faces, points) errors, NaN where unlabelled."""
     truth = np.asarray(truth, np.float64)
-    misses = predicted - truth
-    distances = scheme.distance(truth, normalizer)
-    return 100 * np.sqrt(misses[..., 0] ** 2 + misses[..., 1] ** 2) / distances[:, None]
+    return 100 * point_distances(predicted, truth) / scheme.distance(truth, normalizer)[:, None]
 
 
 def labelled_mean(values: Array, axis: int | None = None) -> Any:

@@ -13,12 +13,20 @@ from facebench.evaluation import metrics
 from facebench.evaluation.bootstrap import mean_interval
 from facebench.evaluation.metrics import CORE_METRICS, FOUND, THRESHOLD, MetricInput
 from facebench.files import digest
-from facebench.geometry import Array
+from facebench.geometry import Array, is_finite
 from facebench.notes import Note, describe
 from facebench.registry import METRICS
 from facebench.schemes import NORMALIZERS, SCHEMES, Scheme
 
 UNKNOWN_BOXES = "unknown"
+
+
+def scheme_words(scheme: str) -> str:
+    return f"{scheme} points" if scheme.isdigit() else f"scheme {scheme}"
+
+
+def box_words(source: str) -> str:
+    return f"{source.replace('_', '-')} boxes"
 
 
 @dataclass(frozen=True)
@@ -42,9 +50,8 @@ class Protocol:
 
     @property
     def conditions(self) -> str:
-        scheme = f"{self.scheme} points" if self.scheme.isdigit() else f"scheme {self.scheme}"
         moved = f" displaced by {self.displacement:g}" if self.displacement else ""
-        return f"{scheme}, {self.boxes.replace('_', '-')} boxes{moved}"
+        return f"{scheme_words(self.scheme)}, {box_words(self.boxes)}{moved}"
 
     def __str__(self) -> str:
         faces = f"{self.dataset} {self.subset}, {self.faces} faces"
@@ -136,7 +143,7 @@ def score_faces(
     """
     ids, definition = np.array(faces.ids), faces.schemes[scheme]
     scored = np.ones(len(faces), bool) if found is None else found
-    broken = scored & ~np.isfinite(predicted).all((1, 2))
+    broken = scored & ~is_finite(predicted)
     if broken.any():
         raise FacebenchError(f"the predictions are NaN or infinite for {some(ids[broken])}")
     normalizers = _usable_normalizers(faces, scheme)

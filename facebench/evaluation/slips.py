@@ -7,8 +7,8 @@ import numpy as np
 
 from facebench.datasets.shapes import oddities
 from facebench.errors import FacebenchError, some
-from facebench.evaluation.metrics import labelled_mean
-from facebench.geometry import Array, box_side, extent
+from facebench.evaluation.metrics import labelled_mean, point_distances
+from facebench.geometry import Array, box_side, extent, is_finite
 
 SAMPLE = 5000
 """What is true of most faces shows in this many."""
@@ -31,15 +31,14 @@ class Shift:
 
 
 def _errors(predicted: Array, truth: Array) -> Array:
-    misses = predicted - truth
-    distances = np.sqrt(misses[..., 0] ** 2 + misses[..., 1] ** 2)
+    distances = point_distances(predicted, truth)
     errors: Array = labelled_mean(distances, axis=-1) / box_side(extent(truth))
     return errors
 
 
 def _finite_rows(predicted: Array) -> Array:
     """The faces to judge by. Whoever scores the others names them, or counts them as missed."""
-    return np.flatnonzero(np.isfinite(predicted).all((1, 2)))
+    return np.flatnonzero(is_finite(predicted))
 
 
 def _sample(predicted: Array, truth: Array) -> tuple[Array, Array]:

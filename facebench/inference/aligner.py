@@ -10,7 +10,7 @@ from PIL.Image import Image
 from facebench.datasets.faces import Faces
 from facebench.errors import FacebenchError, choose
 from facebench.formats.images import MAX_SIDE, ImageFile, as_rgb, from_pil
-from facebench.geometry import Array, Crop, extent
+from facebench.geometry import Array, Crop, extent, is_finite
 from facebench.inference.boxes import box_fault
 from facebench.inference.detection import DEFAULT_DETECTOR, Detector, find_boxes, make_detector
 from facebench.inference.second_pass import FITS, SecondPass
@@ -112,7 +112,7 @@ class Aligner:
             return boxes, np.zeros((0, self.scheme.points, 2))
         boxes = boxes[np.argsort(boxes[:, 0] + boxes[:, 2], kind="stable")]
         points = self.locate(image, boxes)
-        found = np.isfinite(points).all((1, 2))
+        found = is_finite(points)
         return boxes[found], points[found]
 
     def on_faces(self, faces: Faces) -> Array:

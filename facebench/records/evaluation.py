@@ -11,7 +11,7 @@ import numpy as np
 from facebench.config.settings import validated
 from facebench.evaluation.scores import Protocol, Score, Scores, with_scheme
 from facebench.files import FORMAT, MIB, reading, versioned, write_json, writing
-from facebench.geometry import Array, Crop, extent
+from facebench.geometry import Array, Crop, extent, is_finite
 from facebench.notes import Note
 from facebench.plugins import code_digest
 from facebench.records import format1
@@ -124,7 +124,7 @@ def write_evaluation(
 
 
 def _unit_mean_shape(predicted: Array) -> Array:
-    found = predicted[np.isfinite(predicted).all((1, 2))]
+    found = predicted[is_finite(predicted)]
     if not len(found):
         return np.zeros(predicted.shape[1:])
     boxes = extent(found) + np.array([0, 0, 1e-6, 1e-6])

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from facebench.datasets.base import open_dataset
 from facebench.datasets.faces import VALIDATION
 from facebench.errors import FacebenchError, some
 from facebench.files import entries
@@ -19,6 +20,7 @@ from facebench.records.evaluation import (
     with_score,
 )
 from facebench.records.training import TRAINING_FILE, Training, read_training
+from facebench.registry import DATASETS
 
 
 def find_runs(folder: Path) -> Iterator[Path]:
@@ -81,6 +83,7 @@ def recorded_test(path: Path) -> list[Result]:
     results = [result for result in results if result.output == 0]
     if not is_evaluation:
         tests = [r for r in results if r.score.protocol.subset != VALIDATION and not r.other_code]
+        tests = [result for result in tests if result.primary] or tests
         own = [result for result in tests if _is_own_test(result)]
         if not own and len({result.folder for result in tests}) > 1:
             choices = some(dict.fromkeys(result.folder for result in tests))
@@ -92,9 +95,17 @@ def recorded_test(path: Path) -> list[Result]:
     return [result for result in results if result.folder == newest]
 
 
+def own_test_sets(training: Training) -> set[str]:
+    """Its dataset's name, and that of the test set which a dataset with added labels shares."""
+    name = training.dataset_name
+    if name not in DATASETS.built_in:
+        return {name}
+    return {name, open_dataset(name).labels(training.schemes[0].name)[0]}
+
+
 def _is_own_test(result: Result) -> bool:
     protocol, training = result.score.protocol, result.training
-    same = (protocol.dataset, protocol.boxes) == (training.dataset, training.boxes)
+    same = protocol.dataset in own_test_sets(training) and protocol.boxes == training.boxes
     return same and not protocol.displacement
 
 

@@ -100,6 +100,11 @@ class Training:
         return self.name_without_id + slug(self.id)
 
     @property
+    def dataset_name(self) -> str:
+        """Of the dataset that it was trained on or, if it needs no training, first run on."""
+        return str(self.config.get("dataset", {}).get("name", self.dataset))
+
+    @property
     def created(self) -> str:
         return self.provenance.get("created", "")
 

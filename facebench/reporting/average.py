@@ -14,7 +14,7 @@ import numpy as np
 from facebench.datasets.faces import VALIDATION
 from facebench.evaluation.bootstrap import mean_interval
 from facebench.evaluation.metrics import FOUND
-from facebench.evaluation.scores import Protocol, Score
+from facebench.evaluation.scores import Protocol, Score, box_words
 from facebench.geometry import Array
 from facebench.records.evaluation import Result
 from facebench.records.latency import Latency
@@ -187,7 +187,7 @@ def distinct_labels(labels: Sequence[str], trainings: Sequence[Training]) -> lis
     details: list[Callable[[Training], str]] = [
         lambda training: f"{training.budget} budget" if training.budget else "",
         lambda training: f"trained on {training.dataset}" if training.dataset else "",
-        lambda training: f"{training.boxes.replace('_', '-')} boxes" if training.boxes else "",
+        lambda training: box_words(training.boxes) if training.boxes else "",
         lambda training: str(OLDER_RECIPE) if OLDER_RECIPE in training.notes else "",
         lambda training: training.hardware.get("precision", ""),
         lambda training: f"{training.faces} faces" if training.faces else "",

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
 
+from facebench.evaluation.scores import box_words, scheme_words
 from facebench.notes import Note
 from facebench.reporting.average import Average
 from facebench.reporting.cells import ResultTable
@@ -31,8 +32,7 @@ def protocol_sentences(filled: ResultTable, columns: list[Column]) -> list[str]:
     for (dataset, scheme, boxes, normalizer), members in tests.items():
         measures = _listed(MEASURES.get(column.metric, column.metric) for column in members)
         subsets = ", ".join(dict.fromkeys(_subset(filled, column) for column in members))
-        points = f"{scheme} points" if str(scheme).isdigit() else f"scheme {scheme}"
-        conditions = f"{points}, {str(boxes).replace('_', '-')} boxes"
+        conditions = f"{scheme_words(str(scheme))}, {box_words(str(boxes))}"
         if any(column.displacement for column in members):
             conditions += f" displaced by {_listed(f'{c.displacement:g}' for c in members)}"
         sentence = f"{measures} (%, {NORMALIZERS[normalizer]}) on {dataset} {subsets}"
@@ -63,7 +63,7 @@ def cell_remarks(average: Average, column: Column) -> list[str]:
         if training.dataset != column.dataset and not _is_explained(average, column):
             remarks.append(f"trained on {training.dataset}")
         if training.boxes != column.boxes:
-            remarks.append(f"trained with {training.boxes.replace('_', '-')} boxes")
+            remarks.append(f"trained with {box_words(training.boxes)}")
     if column.metric == "latency" and average.latency:
         remarks.append(f"one face on one core of {average.latency.processor}")
     if column.metric == "training_time" and training.hardware:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from facebench.datasets.faces import FULL, VALIDATION
-from facebench.evaluation.scores import Protocol
+from facebench.evaluation.scores import Protocol, box_words
 from facebench.files import digest, slug
 from facebench.reporting.average import Average, common_remarks, distinct_labels
 from facebench.reporting.grid import Cell, Grid, number, with_spread
@@ -84,7 +84,7 @@ def trained_on(average: Average) -> str:
         return "elsewhere"
     data = f"{training.faces:,} faces of {training.dataset}"
     if training.boxes != average.protocol.boxes:
-        data += f" with {training.boxes.replace('_', '-')} boxes"
+        data += f" with {box_words(training.boxes)}"
     effort = f"{training.samples:,} samples, {training.budget} budget"
     return f"{data}, {effort}, {seeds} {'seed' if seeds == 1 else 'seeds'}"
 

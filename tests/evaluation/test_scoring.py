@@ -175,6 +175,17 @@ def test_a_run_and_its_predictions_are_scored_and_compared_as_recorded(trained, 
         score(run, "synthetic", boxes="provided")
 
 
+@pytest.mark.parametrize("dataset", ["300w", "300w_lifted"])
+def test_a_run_means_its_own_test_whatever_was_evaluated_since(dataset, w300, cli, tmp_path):
+    cli("run", "method=mean_shape", f"dataset={dataset}", "budget=smoke")
+    (run,) = (tmp_path / "runs").glob("mean_shape-*")
+    own = recorded_test(run)[0].folder
+    for options in (["--variant", "second_pass"], ["--displacement", 0.1]):
+        cli("evaluate", run, *options)
+        assert recorded_test(run)[0].folder == own
+        assert score(run, "300w").get().nme == score(own, "300w").get().nme
+
+
 def test_ids_may_have_other_folders_and_the_nearest_path_wins():
     known = ["a/marks/1", "b/marks/1", "b/marks/2"]
     assert match_ids(["/x/b/frames/1.jpg", "y/a/1.png", "out/2"], known).tolist() == [1, 0, 2]

@@ -149,6 +149,18 @@ def test_only_the_faces_that_have_moved_are_encoded_again(monkeypatch):
     assert torch.allclose(last, encoder.read(view, moved), atol=1e-6)
 
 
+def test_the_greedy_and_the_exploring_walk_share_their_first_look(monkeypatch):
+    method = MADCL(crop=Crop(32), agents=(), moves=((3, 0.1), (1, 0.05)))
+    method.set_schemes([SCHEMES["68"]])
+    method.setup()
+    encoder, reads = method.cascade.agents[0].encoder, []
+    read = encoder.read
+    monkeypatch.setattr(encoder, "read", lambda *both: reads.append(1) or read(*both))
+    method.cascade(method.cascade.look(torch.rand(2, 3, 32, 32)), epsilon=torch.tensor(0.5))
+    greedy, exploring, regressors = 3 + 1, 2, 2
+    assert len(reads) == greedy + exploring + regressors
+
+
 def test_the_paper_recipe_learns(tmp_path):
     smaller = {
         "crop": {"size": 96},

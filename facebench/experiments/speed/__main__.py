@@ -17,7 +17,6 @@ BENCHMARKS = {
     for function in (
         training.mcnet_training,
         training.madcl_encoders,
-        training.patch_encoder,
         inference.mcnet_inference,
         inference.swift_inference,
         inference.photographs,

@@ -105,30 +105,23 @@ def _batch_seconds(job: Job, runtime: Runtime) -> float:
 
 
 def madcl_encoders(bench: Bench) -> Iterator[Row]:
+    """Each method's encoder beside the plain patch encoder, which `madcl_paper` has for `madcl`."""
+    with patch.dict(ENCODERS, patch=PlainPatchEncoder):
+        plain = {name: _rates(bench, name, 10) for name in ("madcl_paper", "mdm")}
+    plain["madcl"] = plain["madcl_paper"]
+    for name, steps in (("madcl", 60), ("madcl_paper", 10), ("mdm", 10)):
+        for path, ours in _rates(bench, name, steps).items():
+            theirs = plain[name][path]
+            baseline = f"plain patch encoder, {theirs:.1f}"
+            yield Row(f"{name} {path}", f"{ours:.1f} faces/s", baseline, ours / theirs)
+
+
+def _rates(bench: Bench, name: str, steps: int) -> dict[str, float]:
+    """Faces a second, in training and in inference."""
     scale = 20 if torch.cuda.is_available() else 1
-    rates = []
-    for name, steps in (("madcl", 60), ("madcl_paper", 8)):
-        job, rate = bench.training_rate(name, bench.steps(steps * scale), ONLY_TUNING)
-        assert isinstance(job.method, LoopMethod)
-        crop = job.method.crop
-        crops = np.random.default_rng(0).integers(
-            0, 255, (8 * scale, crop.size, crop.size, 3), np.uint8
-        )
-        rates.append((rate, len(crops) / seconds(partial(job.method.predict, crops), 3)))
-    for path, dense, patches in zip(("training", "inference"), *rates, strict=True):
-        yield Row(
-            f"MADCL {path}",
-            f"{dense:.0f} faces/s",
-            f"patch encoder, {patches:.1f}",
-            dense / patches,
-        )
-
-
-def patch_encoder(bench: Bench) -> Iterator[Row]:
-    steps = bench.steps(200 if torch.cuda.is_available() else 10)
-    for name, settings in (("mdm", {}), ("madcl_paper", ONLY_TUNING)):
-        _, ours = bench.training_rate(name, steps, settings)
-        with patch.dict(ENCODERS, patch=PlainPatchEncoder):
-            _, plain = bench.training_rate(name, steps, settings)
-        baseline = f"plain patch encoder, {plain:.1f}"
-        yield Row(f"{name} training", f"{ours:.1f} faces/s", baseline, ours / plain)
+    job, training = bench.training_rate(name, bench.steps(steps * scale), ONLY_TUNING)
+    assert isinstance(job.method, LoopMethod)
+    size = job.method.crop.size
+    crops = np.random.default_rng(0).integers(0, 255, (8 * scale, size, size, 3), np.uint8)
+    inference = len(crops) / seconds(partial(job.method.predict, crops), 3)
+    return {"training": training, "inference": inference}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import torch
 import torch.nn.functional as F
@@ -138,8 +139,9 @@ class Cascade(nn.Module):
         """P^I in equation 1: the shape after agent `i`'s ActionNet has moved it."""
         limit, step = self.moves[iteration]
 
+        @cache  # Both walks begin with the very same tensor, which is then read once.
         def observe(shift: Tensor) -> Tensor:
-            features = read(shape + step * shift[:, None]).flatten(1)
+            features = read(shape + step * shift[:, None]).detach().flatten(1)
             when = F.pad(
                 torch.ones_like(shift[:, :1]), (iteration, len(self.moves) - 1 - iteration)
             )
