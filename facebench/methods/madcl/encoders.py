@@ -82,24 +82,27 @@ class PatchEncoder(Encoder):
         # A GPU wants whole batches. An export or a graph needs the same operators at every call.
         if view.device.type != "cpu" or is_in_torch_dispatch_mode():
             return super().observer(view)
-        return _FaceByFace(self, view)
+        return _NewShapesOnly(self, view)
 
 
-class _FaceByFace:
-    """Encodes one face at a time, which fits the cache, and each of its shapes only once."""
+class _NewShapesOnly:
+    """Encodes each shape of a face only once, in groups of faces that keep the memory small."""
+
+    AT_ONCE = 4
 
     def __init__(self, encoder: Encoder, view: Tensor) -> None:
-        self.encoder, self.views = encoder, view.split(1)
+        self.encoder, self.view = encoder, view
         self.encoded: dict[tuple[int, bytes], Tensor] = {}
 
     def __call__(self, points: Tensor) -> Tensor:
-        features = []
-        for face, shape in enumerate(points.detach().split(1)):
-            key = face, shape.numpy().tobytes()
-            if key not in self.encoded:
-                self.encoded[key] = self.encoder.read(self.views[face], shape)
-            features.append(self.encoded[key])
-        return torch.cat(features)
+        keys = [(face, shape.tobytes()) for face, shape in enumerate(points.detach().numpy())]
+        new = [face for face, key in enumerate(keys) if key not in self.encoded]
+        for start in range(0, len(new), self.AT_ONCE):
+            faces = new[start : start + self.AT_ONCE]
+            features = self.encoder.read(self.view[faces], points[faces])
+            for face, own in zip(faces, features, strict=True):
+                self.encoded[keys[face]] = own
+        return torch.stack([self.encoded[key] for key in keys])
 
 
 class DenseEncoder(Encoder):
