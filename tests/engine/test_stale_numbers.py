@@ -253,6 +253,7 @@ def test_the_committed_records_count_as_done(real):
     loader, root = Loader(), real("300w")
     for name, dataset in [
         ("mean_shape", {"name": "300w", "root": root}),
+        ("swift", {"name": "300w", "root": root}),
         ("madcl", {"name": "300w_lifted", "w300_root": root}),
     ]:
         job = prepare(RunSpec({"name": name}, dataset, BUDGETS["cpu"]), loader)
