@@ -207,7 +207,9 @@ def test_spiga_with_the_wrong_origin_or_frame(real, cli):
     shifted = [(face, points + 1) for face, points in read_predictions(words[1])]
     with pytest.raises(FacebenchError, match="give origin=1"):
         score(dict(shifted), "300w", root=real("300w-labels"))
-    assert "another image frame" in cli(*words, real("300w"), status=1).err
+    resized = {face: 0.4 * points for face, points in shifted}
+    with pytest.raises(FacebenchError, match="another image frame"):
+        score(resized, "300w", root=real("300w-labels"))
 
 
 def test_two_files_are_compared(tmp_path, cli):

@@ -105,7 +105,7 @@ def _batch_seconds(job: Job, runtime: Runtime) -> float:
 
 
 def madcl_encoders(bench: Bench) -> Iterator[Row]:
-    """Each method's encoder beside the plain patch encoder, which `madcl_paper` has for `madcl`."""
+    """Each method beside the plain patch encoder. `madcl` is set beside `madcl_paper`'s."""
     with patch.dict(ENCODERS, patch=PlainPatchEncoder):
         plain = {name: _rates(bench, name, 10) for name in ("madcl_paper", "mdm")}
     plain["madcl"] = plain["madcl_paper"]
