@@ -139,9 +139,7 @@ class FaceBank:
         frame = self.crop.frame(self._boxes(points[self.schemes[0].name], slot, flipped, augment))
         to_canvas = torch.cat([unwarp * frame.step[:, None], unwarp @ frame.origin[..., None]], 2)
         grid = (to_canvas @ self.pixels).mT.reshape(count, size, size, 2)
-        # By way of int16, since torch's direct cast from bytes is far slower on an AVX2 processor.
-        canvases = slot.canvases.short().float()
-        images = resample(canvases.permute(0, 3, 1, 2), grid, self.crop)
+        images = resample(slot.canvases.float().permute(0, 3, 1, 2), grid, self.crop)
 
         in_crop, distances = {}, {}
         for name, warped in points.items():
