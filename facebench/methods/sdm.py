@@ -1,6 +1,7 @@
 """SDM: the supervised descent method (Xiong and De la Torre, CVPR 2013). No gradients."""
 
 import math
+from collections import defaultdict
 
 import torch
 import torch.nn.functional as F
@@ -57,6 +58,47 @@ class Descent(nn.Module):
         return shape
 
 
+class Ridge:
+    """A ridge regression from features to each point's move, on the samples that label it.
+
+    Points that the same samples lack share a Gram matrix: that of all samples, less theirs.
+    """
+
+    def __init__(self, maps: Tensor) -> None:
+        """`maps` is (features, 2 * points), and gives the sizes and the device."""
+        self.gram, self.moments = maps.new_zeros(len(maps), len(maps)), torch.zeros_like(maps)
+        self.samples = 0
+        self.partial_features: list[Tensor] = []
+        self.partial_masks: list[Tensor] = []
+
+    def add(self, features: Tensor, moves: Tensor, masks: Tensor) -> None:
+        """(samples, features), (samples, points, 2), and (samples, points), true if labelled."""
+        self.gram.addmm_(features.T, features)
+        self.moments.addmm_(features.T, (moves * masks[..., None]).flatten(1))
+        self.samples += len(features)
+        partial = ~masks.all(1)
+        self.partial_features.append(features[partial])
+        self.partial_masks.append(masks[partial])
+
+    def solve(self, penalty: float) -> Tensor:
+        """(features, 2 * points). `penalty` is per sample."""
+        alike: dict[bytes, list[int]] = defaultdict(list)
+        for point, mask in enumerate(torch.cat(self.partial_masks).T.cpu().numpy()):
+            alike[mask.tobytes()].append(point)
+        maps = torch.zeros_like(self.moments)
+        for points in alike.values():
+            gram, labelled = self.gram.clone(), self.samples
+            for features, masks in zip(self.partial_features, self.partial_masks, strict=True):
+                lacking = features[~masks[:, points[0]]]
+                gram.addmm_(lacking.T, lacking, alpha=-1)
+                labelled -= len(lacking)
+            gram.diagonal().add_(penalty * max(labelled, 1))
+            columns = [2 * point + axis for point in points for axis in (0, 1)]
+            solved = torch.linalg.solve(gram.double(), self.moments[:, columns].double())
+            maps[:, columns] = solved.float()
+        return maps
+
+
 @defaults_from("sdm")
 class SDM(TorchMethod):
     """SDM: a cascade of ridge regressions on orientation histograms.
@@ -86,13 +128,9 @@ class SDM(TorchMethod):
         name = self.schemes[0].name
         count, maps = self.starts * len(trainer.faces), self.descent.maps
         for stage, cell in enumerate(self.cells):
-            gram, moments = maps.new_zeros(maps.shape[1], maps.shape[1]), torch.zeros_like(maps[0])
+            regression = Ridge(maps[stage])
             for batch in trainer.batches(count, self.augment):
                 shape = self.descent(batch.images, stage)
                 features = describe(batch.images, shape, cell)
-                gram.addmm_(features.T, features)
-                # All points share one Gram matrix, so an unlabelled one asks for no move.
-                moves = (batch.points[name] - shape) * batch.masks[name][..., None]
-                moments.addmm_(features.T, moves.flatten(1))
-            gram.diagonal().add_(self.ridge * count)
-            maps[stage] = torch.linalg.solve(gram.double(), moments.double())
+                regression.add(features, batch.points[name] - shape, batch.masks[name])
+            maps[stage] = regression.solve(self.ridge)
