@@ -24,7 +24,7 @@ from facebench.reporting.page import Section, render_page
 from facebench.reporting.paper import paper_grid
 from facebench.reporting.rankings import rankings, summary_grids
 from facebench.tables.definitions import Table
-from facebench.tables.reasons import CellKey, Failure
+from facebench.tables.reasons import CellKey, Failure, without_folders
 
 
 @dataclass(frozen=True)
@@ -147,5 +147,6 @@ class Report:
             )
             for table in self.tables
         ]
-        page = render_page(self.rankings, sections, self.skipped, problems, pictures or {})
+        left_out = [without_folders(problem) for problem in problems]
+        page = render_page(self.rankings, sections, self.skipped, left_out, pictures or {})
         return folder.replace(files | {"index.html": page.encode()}, drawings)

@@ -21,7 +21,7 @@ from facebench.records.weights import WEIGHTS_FILE
 from facebench.registry import DATASETS, METHODS, METRICS
 from facebench.tables.definitions import COSTS, Column, Row, Table
 from facebench.tables.quotes import quotes_of
-from facebench.tables.reasons import SLOW, CellKey, absent_data
+from facebench.tables.reasons import SLOW, CellKey, absent_data, without_folders
 from facebench.tables.rule import objection, training_sets
 
 
@@ -167,10 +167,11 @@ class Plan:
 
     def _fail(self, cells: list[CellKey], spec: RunSpec, cause: object, file: Path) -> None:
         line = failure_line(spec, cause)
+        shared = without_folders(line)
         if file.exists():
-            reason, line = f"{line}; see failures/{file.name}", f"{line} (see {file})"
+            reason, line = f"{shared}; see failures/{file.name}", f"{line} (see {file})"
         else:
-            reason = f"{line}; give the same command again"
+            reason = f"{shared}; give the same command again"
         self.reasons |= dict.fromkeys(cells, reason)
         if line not in self.failures:
             self.failures.append(line)

@@ -1,5 +1,6 @@
 """Why a cell is empty, and what to do about it. Reports get shared, so no folder is named."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,14 @@ CellKey = tuple[str, str, str]
 """A table's name, a row's label and a column's title."""
 
 SLOW = "it is slow, so it runs only at budget=full or with --slow"
+
+# From a path's root to its last separator. Names may hold spaces, so only punctuation ends a path.
+_FOLDERS = re.compile(r"""(?<![\w.:/\\])(?:~?/|[A-Za-z]:[/\\]|\\\\)(?!\s)(?:[^:"\n]*[/\\])?""")
+
+
+def without_folders(message: str) -> str:
+    """The message with each absolute path cut to its last name."""
+    return _FOLDERS.sub(".../", message)
 
 
 def absent_data(reason: str) -> str:
@@ -52,7 +61,8 @@ class Failure:
         return any(f"'name': {name!r}" in self.job for name in names)
 
     def __str__(self) -> str:
-        return f"a run failed ({self.cause}); see failures/{self.file} in its runs folder"
+        cause = without_folders(self.cause)
+        return f"a run failed ({cause}); see failures/{self.file} in its runs folder"
 
 
 def read_failures(folders: Iterable[Path]) -> list[Failure]:

@@ -5,15 +5,17 @@ from pathlib import Path
 import pytest
 from reports import SYNTHETIC, evaluate, record, write_table
 
+import facebench
 from facebench.config.recipes import built_in_recipe
 from facebench.config.settings import at_budget
 from facebench.notes import Note
 from facebench.records.latency import Latency, write_latency
 from facebench.records.store import collect
+from facebench.registry import METHODS
 from facebench.reporting.details import cells_frame, paired_grids
 from facebench.reporting.report import Report
 from facebench.tables.definitions import find_tables
-from facebench.tables.reasons import read_failures
+from facebench.tables.reasons import read_failures, without_folders
 
 PAPER = """
 columns: [{title: NME}]
@@ -215,6 +217,39 @@ def test_an_empty_cell_says_why_and_what_to_do(cli):
     cli("run", "method=swift", "dataset=synthetic", "budget=smoke", "method.steps=-1", status=1)
     assert "a run failed (" in ours(PAPER)[0]["notes"]
     assert "failures/swift-seed0" in cli("report", "--tables", "tables").out
+
+
+@pytest.mark.parametrize(
+    ("message", "shared"),
+    [
+        ("No such file: '/home/a user/faces/1.png'", "No such file: '.../1.png'"),
+        ("/a/x: trained again in ~/b/y", ".../x: trained again in .../y"),
+        (r"C:\Users\a user\w.pt is damaged", ".../w.pt is damaged"),
+        (r"no \\server\share\w.pt", "no .../w.pt"),
+        ("2905/3148 faces; a / b; see docs/datasets.md", None),
+    ],
+)
+def test_absolute_paths_are_cut_to_their_last_names(message, shared):
+    assert without_folders(message) == (shared or message)
+
+
+def test_a_report_names_no_folder_of_a_failed_run_or_a_damaged_record(cli, tmp_path):
+    @facebench.register_method("lost")
+    class Lost(METHODS.get("mean_shape")):
+        def fit(self, trainer):
+            (tmp_path / "absent.txt").read_text()
+
+    record("sdm", 4)
+    (record("swift", 4) / "training.json").write_text("{")
+    write_table(SYNTHETIC + "columns: [{title: NME}]\nrows: [{label: Lost, method: lost}]")
+    shown = cli("reproduce", "tables/mine.yaml", "budget=smoke", "--out", "made", status=1)
+    assert str(tmp_path) in shown.err
+    cli("report", tmp_path / "runs", "--tables", "tables")
+    assert ".../training.json" in Path("report/index.html").read_text()
+    for out in (Path("made"), Path("report")):
+        assert ".../absent.txt" in (out / "tables/mine.md").read_text()
+        for file in filter(Path.is_file, out.rglob("*")):
+            assert str(tmp_path).encode() not in file.read_bytes()
 
 
 def test_unnamed_rows_are_only_among_the_details():
