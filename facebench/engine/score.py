@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from facebench.datasets.base import Dataset
-from facebench.datasets.faces import VALIDATION
+from facebench.datasets.faces import VALIDATION, Faces
 from facebench.errors import FacebenchError, require, some
 from facebench.evaluation.matching import match
-from facebench.evaluation.scores import UNKNOWN_BOXES, Scores, score_faces
+from facebench.evaluation.scores import UNKNOWN_BOXES, Scores, protocol_labels, score_faces
 from facebench.evaluation.slips import Shift, find_shift, refuse_other_frames
 from facebench.files import digest, slug
 from facebench.formats.predictions import Predictions, read_predictions, usual_origin
@@ -96,8 +96,11 @@ def score_file(
     return score_predictions(read_predictions(path, origin), dataset, boxes, assumed)
 
 
-def _recorded_on(path: Path, dataset: Dataset, boxes: str | None) -> Result:
-    """The record's test on this dataset. A run's own boxes, undisplaced, come first."""
+def _recorded_on(path: Path, dataset: Dataset, faces: Faces, boxes: str | None) -> Result:
+    """The record's test on this dataset.
+
+    One on this copy's labels comes first, and then one with the run's own boxes, undisplaced.
+    """
     if (path / TRAINING_FILE).exists():
         folders = evaluations_of(path)
     else:
@@ -116,21 +119,26 @@ def _recorded_on(path: Path, dataset: Dataset, boxes: str | None) -> Result:
         message = f"{path}: it has no test on {asked}, only {some(sorted(held)) or 'its training'}"
         raise FacebenchError("\n".join([f"{message}; `facebench evaluate` makes one", *problems]))
 
+    schemes = {result.score.protocol.scheme for result in fitting} & faces.points.keys()
+    labels = {protocol_labels(faces, scheme) for scheme in schemes}
+
     def preference(result: Result) -> tuple[object, ...]:
         protocol = result.score.protocol
         own_boxes = protocol.boxes == result.training.boxes
         own_form = not any(note.kind in NOTES_ON_THE_MODEL for note in result.score.notes)
-        return own_form, not protocol.displacement, own_boxes, result.created, -result.output
+        usual = own_form, not protocol.displacement, own_boxes
+        return protocol.labels in labels, usual, result.created, -result.output
 
     return max(fitting, key=preference)
 
 
 def _score_record(path: Path, dataset: Dataset, boxes: str | None) -> Scores:
     """Its boxes, its notes and the faces that it did not find are kept."""
-    result = _recorded_on(path, dataset, boxes)
+    at_hand = dataset.load(images=False)
+    result = _recorded_on(path, dataset, at_hand, boxes)
     protocol = result.score.protocol
     _, by_id = read_points(result.folder, result.output)
-    faces, _, points = match(list(by_id.items()), dataset.load(images=False), whole_subsets=False)
+    faces, _, points = match(list(by_id.items()), at_hand, whole_subsets=False)
     refuse_other_frames(points, faces.points[protocol.scheme], faces.ids)
     found = is_finite(points)
     notes = [note for note in result.score.notes if note.kind in NOTES_ON_THE_MODEL]

@@ -3,7 +3,7 @@ import re
 
 import numpy as np
 import pytest
-from helpers import noisy_predictions
+from helpers import noisy_predictions, write_folder
 
 from facebench import FacebenchError, compare, load_dataset, score
 from facebench.engine.score import SlipWarning
@@ -184,6 +184,16 @@ def test_a_run_means_its_own_test_whatever_was_evaluated_since(dataset, w300, cl
         cli("evaluate", run, *options)
         assert recorded_test(run)[0].folder == own
         assert score(run, "300w").get().nme == score(own, "300w").get().nme
+
+
+def test_a_run_tested_on_two_copies_is_scored_as_on_the_one_at_hand(cli, tmp_path):
+    write_folder(tmp_path / "first", train=20, test=3)
+    write_folder(tmp_path / "second", train=20, test=5)
+    cli("run", "method=mean_shape", "dataset=folder", "dataset.root=first")
+    (run,) = (tmp_path / "runs").glob("mean_shape-*")
+    cli("evaluate", run, "--root", "second")
+    for root, faces in (("first", 3), ("second", 5)):
+        assert score(run, "folder", root=root).get().protocol.faces == faces
 
 
 def test_ids_may_have_other_folders_and_the_nearest_path_wins():
